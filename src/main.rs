@@ -1,0 +1,3 @@
+//! The `fileagent` program.
+
+fn main() {}

@@ -1,0 +1,163 @@
+//! How a tool is described to a model.
+
+use serde_json::{Map, Value};
+
+/// A tool that a model may call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolSpec {
+    /// Its name.
+    pub name: String,
+    /// What it does.
+    pub description: String,
+    /// Its arguments, as an object.
+    pub parameters: Schema,
+    /// Whether it changes nothing.
+    pub read_only: bool,
+}
+
+/// The part of JSON Schema that every server accepts, with nothing left to look up by reference.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schema {
+    /// What values it allows.
+    pub shape: Shape,
+    /// What the value means. May be empty.
+    pub description: String,
+}
+
+/// The type of a [`Schema`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Shape {
+    /// Any text.
+    #[default]
+    String,
+    /// One of these words.
+    Enum(Vec<String>),
+    /// A whole number.
+    Integer,
+    /// Any number.
+    Number,
+    /// True or false.
+    Boolean,
+    /// A list.
+    Array(Box<Schema>),
+    /// Named fields, in the order they were declared.
+    Object(Vec<Field>),
+}
+
+/// One field of an object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    /// Its name.
+    pub name: String,
+    /// Its type and meaning.
+    pub schema: Schema,
+    /// Whether it must be given.
+    pub required: bool,
+}
+
+impl Schema {
+    /// Reduces a full JSON Schema, as schemars or an MCP server writes it.
+    pub fn from_json(schema: &Value) -> Self {
+        Self::reduce(schema, schema, 0)
+    }
+
+    /// The fields, if this is an object.
+    pub fn fields(&self) -> &[Field] {
+        match &self.shape {
+            Shape::Object(fields) => fields,
+            _ => &[],
+        }
+    }
+
+    fn reduce(node: &Value, root: &Value, depth: usize) -> Self {
+        /// Ends a schema that refers to itself.
+        const DEEPEST: usize = 10;
+
+        let description = node["description"].as_str().unwrap_or_default().replace('\n', " ");
+        if depth > DEEPEST {
+            return Self { shape: Shape::Object(Vec::new()), description };
+        }
+        let inner = |node| Self::reduce(node, root, depth + 1);
+        let list = |key| node[key].as_array().into_iter().flatten();
+        let referred = node["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?));
+        let choices = || list("anyOf").chain(list("oneOf")).chain(list("allOf"));
+        let words = list("enum").chain(choices().flat_map(|choice| {
+            choice["enum"].as_array().into_iter().flatten().chain([&choice["const"]])
+        }));
+        let words: Vec<_> = words.filter_map(Value::as_str).map(str::to_owned).collect();
+        if !words.is_empty() {
+            return Self { shape: Shape::Enum(words), description };
+        }
+        if let Some(stand_in) =
+            referred.or_else(|| choices().find(|choice| choice["type"] != "null"))
+        {
+            let reduced = inner(stand_in);
+            return if description.is_empty() { reduced } else { Self { description, ..reduced } };
+        }
+        let kind = list("type")
+            .chain([&node["type"]])
+            .filter_map(Value::as_str)
+            .find(|kind| *kind != "null");
+        let shape = match kind.or(node.get("properties").map(|_| "object")) {
+            Some("integer") => Shape::Integer,
+            Some("number") => Shape::Number,
+            Some("boolean") => Shape::Boolean,
+            Some("array") => Shape::Array(inner(&node["items"]).into()),
+            Some("object") => {
+                let fields =
+                    node["properties"].as_object().into_iter().flatten().map(|(name, schema)| {
+                        Field {
+                            name: name.clone(),
+                            schema: inner(schema),
+                            required: list("required").any(|required| required == name),
+                        }
+                    });
+                Shape::Object(fields.collect())
+            }
+            _ => Shape::String,
+        };
+        Self { shape, description }
+    }
+
+    /// The schema as JSON.
+    pub fn to_json(&self) -> Map<String, Value> {
+        let mut json = Map::new();
+        let mut set = |key: &str, value: Value| drop(json.insert(key.into(), value));
+        set("type", self.shape.type_name().into());
+        if !self.description.is_empty() {
+            set("description", self.description.as_str().into());
+        }
+        match &self.shape {
+            Shape::Enum(words) => set("enum", words.as_slice().into()),
+            Shape::Array(items) => set("items", items.to_json().into()),
+            Shape::Object(fields) => {
+                set(
+                    "properties",
+                    fields.iter().map(|f| (f.name.as_str(), f.schema.to_json())).collect(),
+                );
+                if fields.iter().any(|field| field.required) {
+                    set(
+                        "required",
+                        fields.iter().filter(|f| f.required).map(|f| f.name.as_str()).collect(),
+                    );
+                }
+            }
+            Shape::String | Shape::Integer | Shape::Number | Shape::Boolean => {}
+        }
+        json
+    }
+}
+
+impl Shape {
+    /// The JSON Schema `type`.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::String | Self::Enum(_) => "string",
+            Self::Integer => "integer",
+            Self::Number => "number",
+            Self::Boolean => "boolean",
+            Self::Array(_) => "array",
+            Self::Object(_) => "object",
+        }
+    }
+}
