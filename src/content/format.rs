@@ -1,0 +1,131 @@
+//! What a file is, told from its first bytes.
+
+use std::ffi::OsStr;
+
+use encoding_rs::Encoding;
+use memchr::memmem;
+use serde::{Deserialize, Serialize};
+
+use super::encoding::is_utf16;
+use crate::workspace::stem_and_extension;
+
+/// As far as git looks for the NUL that makes a file binary.
+const PROBE: usize = 8000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Format {
+    Text,
+    Html,
+    Mail,
+    Pdf,
+    /// An archive, or one of the many documents that are zip files inside.
+    Zip,
+    /// Microsoft's older container: `.xls`, `.doc`, and any Office file that has a password.
+    Ole,
+    Tar,
+    Gzip,
+    /// Photos, music, programs and all the rest.
+    Binary,
+}
+
+impl Format {
+    /// The `name` only settles what the bytes leave open, such as whether tags are a web page.
+    pub fn of(head: &[u8], name: &OsStr) -> Self {
+        let head = &head[..head.len().min(PROBE)];
+        let extension = stem_and_extension(name).1;
+        let named = |options: &[&str]| {
+            options.iter().any(|option| extension.eq_ignore_ascii_case(option.as_bytes()))
+        };
+        match head {
+            [b'%', b'P', b'D', b'F', b'-', b'0'..=b'9', ..] => return Self::Pdf,
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return Self::Zip,
+            [0xd0, 0xcf, 0x11, 0xe0, ..] => return Self::Ole,
+            [0x1f, 0x8b, ..] => return Self::Gzip,
+            // UTF-32, whose mark starts like that of UTF-16.
+            [0xff, 0xfe, 0, 0, ..] => return Self::Binary,
+            _ => {}
+        }
+        let is_wide = Encoding::for_bom(head).is_some_and(|(marked, _)| is_utf16(marked));
+        let has_nul = !is_wide && memchr::memchr(0, head).is_some();
+        if has_nul && head.get(257..262) == Some(b"ustar") {
+            return Self::Tar;
+        }
+        // Viewers put up with a kilobyte of rubbish before the header, so such files exist.
+        if named(&["pdf"]) && memmem::find(&head[..head.len().min(1024)], b"%PDF-").is_some() {
+            return Self::Pdf;
+        }
+        if has_nul {
+            return Self::Binary;
+        }
+        let decoded = is_wide.then(|| super::decode(head));
+        let text = decoded.as_ref().map_or(head, |text| text.as_bytes());
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_start();
+        if text.starts_with(b"<") && (named(&["html", "htm", "xhtml"]) || opens_a_page(text)) {
+            Self::Html
+        } else if !is_wide && is_mail(text, named(&["eml", "mht", "mhtml"])) {
+            Self::Mail
+        } else {
+            Self::Text
+        }
+    }
+
+    /// Whether the bytes themselves are text, to be edited and counted as such.
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text | Self::Html | Self::Mail)
+    }
+
+    /// Whether a parser may find text in it.
+    pub fn may_be_document(self) -> bool {
+        matches!(self, Self::Html | Self::Mail | Self::Pdf | Self::Zip | Self::Ole)
+    }
+}
+
+fn starts_with(text: &[u8], prefix: &str) -> bool {
+    text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
+}
+
+fn opens_a_page(text: &[u8]) -> bool {
+    starts_with(text, "<!doctype html") || starts_with(text, "<html")
+}
+
+/// A note that opens with "From: Ann" is not mail, so without the name it takes a header that only
+/// mail programs write.
+fn is_mail(text: &[u8], named_so: bool) -> bool {
+    let field = text.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'-');
+    let opens_with_header = text.get(field.count()) == Some(&b':');
+    if named_so {
+        return opens_with_header || text.starts_with(b"From ");
+    }
+    let has = |header: &str| {
+        let lines = text.split(|&byte| byte == b'\n');
+        let mut headers = lines.take_while(|line| !line.trim_ascii().is_empty());
+        headers.any(|line| starts_with(line, header))
+    };
+    opens_with_header && has("from:") && (has("mime-version:") || has("message-id:"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn content_decides_and_the_name_only_breaks_ties() {
+        let cases: [(&[u8], &str, Format); 12] = [
+            (b"just words", "a.pdf", Format::Text),
+            (b"%PDF-1.7\n", "a.txt", Format::Pdf),
+            (b"\r\njunk%PDF-1.4", "a.PDF", Format::Pdf),
+            (b"a PDF starts with %PDF-1.4", "a.md", Format::Text),
+            (b"\n<!DOCTYPE HTML>", "page", Format::Html),
+            (b"<p>hi</p>", "a.htm", Format::Html),
+            (b"<p>hi</p>", "README.md", Format::Text),
+            (b"\xff\xfe<\0p\0>\0", "a.html", Format::Html),
+            (b"From: Ann\nSubject: milk\n", "note.txt", Format::Text),
+            (b"From: a@b\nMessage-ID: <1>\n\nhi", "1", Format::Mail),
+            (b"\xff\xfe\0\0a\0\0\0", "a.txt", Format::Binary),
+            (b"a\0b", "a.txt", Format::Binary),
+        ];
+        for (head, name, format) in cases {
+            assert_eq!(Format::of(head, name.as_ref()), format, "{}", head.escape_ascii());
+        }
+    }
+}

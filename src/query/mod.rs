@@ -1,0 +1,3 @@
+//! Questions about a tree of files.
+
+pub(crate) mod text;
