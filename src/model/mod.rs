@@ -1,11 +1,15 @@
 //! Models: what one is asked, and what it replies.
 
 mod http;
+#[cfg(feature = "embedded")]
+mod local;
 mod message;
 mod spec;
 
 use std::time::Duration;
 
+#[cfg(feature = "embedded")]
+pub use self::local::{Download, LocalFiler, LocalModel, LocalOptions};
 pub use self::{
     message::{Call, Message, Reply, Usage},
     spec::{Field, Schema, Shape, ToolSpec},
