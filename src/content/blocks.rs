@@ -115,11 +115,17 @@ impl<'a> Blocks<'a> {
         self.stated = Some(encoding);
     }
 
-    /// Leaves out what lies before the even byte `position`. Say so before taking any block.
-    pub fn skip_to(&mut self, position: u64) -> Result<()> {
+    /// Leaves out what lies before the even byte `position`, and says whether it could.
+    pub fn skip_to(&mut self, position: u64) -> Result<bool> {
+        if self.file.is_none() {
+            return Ok(false);
+        }
         self.begin().map_err(unreadable)?;
         self.restart(position);
-        Ok(())
+        self.fill(FIRST_READ).map_err(unreadable)?;
+        // Half a character would make UTF-8 look like some other encoding.
+        self.start = self.pending().iter().take(3).take_while(|&byte| byte & 0xc0 == 0x80).count();
+        Ok(true)
     }
 
     /// The file's encoding, as far as the [`Block::text`] asked for so far shows it.

@@ -6,16 +6,21 @@
 //! Nothing here knows a file's path, so errors speak of "the file" or "the document", and callers
 //! put the path in front with [`about`].
 
+pub(crate) mod archive;
 mod blocks;
 mod cache;
 mod cursor;
 mod details;
 mod documents;
+mod edit;
 mod encoding;
 mod extract;
 mod format;
+mod page;
 mod plain;
 mod pool;
+#[cfg(test)]
+pub(crate) mod tests;
 mod worker;
 
 use std::{fmt::Display, io};
@@ -24,10 +29,12 @@ pub(crate) use self::{
     blocks::Blocks,
     details::Details,
     documents::Documents,
+    edit::{Edit, Editable},
     encoding::literal_pattern,
     extract::PAGE_BREAK,
     format::Format,
-    plain::{count_lines, encode_for_append, is_text},
+    page::{Extent, Page, Place},
+    plain::{Counts, count_lines, encode_for_append, is_text},
 };
 pub use self::{encoding::decode, pool::WorkerCommand, worker::serve_worker};
 use crate::{Error, ErrorKind};

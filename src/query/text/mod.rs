@@ -1,0 +1,182 @@
+//! Searching one file, be it plain text or a document.
+
+mod scan;
+#[cfg(test)]
+mod tests;
+
+use std::{ffi::OsStr, fs::File, ops::ControlFlow, sync::OnceLock};
+
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use unicode_normalization::UnicodeNormalization;
+
+pub(crate) use self::scan::Hit;
+use self::scan::Scan;
+use crate::{
+    Error, Job, Result,
+    content::{Blocks, Documents, Format, literal_pattern},
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Options {
+    pub regex: bool,
+    pub case_sensitive: bool,
+    pub whole_word: bool,
+}
+
+/// What to look for.
+#[derive(Clone, Debug)]
+pub(crate) struct Needle {
+    /// Matches within one line.
+    in_lines: RegexMatcher,
+    /// For a phrase in a document, which may wrap from one line to the next.
+    in_prose: Option<RegexMatcher>,
+    in_markup: Clue,
+    kind: Kind,
+}
+
+/// Tells from a web page's source whether the text that it shows may hold a literal, which spares
+/// most pages from being parsed.
+#[derive(Clone, Debug, Default)]
+struct Clue {
+    /// The literal's longest run of ASCII letters and digits. If empty, any page may match.
+    word: String,
+    /// Built when the first page is met.
+    matcher: OnceLock<Option<regex::bytes::Regex>>,
+}
+
+impl Clue {
+    fn of(literal: &str) -> Self {
+        let words = literal.split(|c: char| !c.is_ascii_alphanumeric());
+        let longest = words.max_by_key(|word| word.len()).unwrap_or_default();
+        Self { word: longest.chars().take(12).collect(), matcher: OnceLock::new() }
+    }
+
+    fn is_in(&self, source: &[u8]) -> bool {
+        let matcher = self.matcher.get_or_init(|| {
+            let letters: Vec<_> =
+                self.word.chars().map(|c| format!("(?:{c}|&#[0-9a-fx]+;)")).collect();
+            let pattern = letters.join(r"(?:<[^>]*>|&shy;|&#[0-9a-fx]+;|\xc2?\xad)*");
+            regex::bytes::Regex::new(&format!("(?i-u){pattern}")).ok()
+        });
+        matcher.as_ref().is_none_or(|matcher| matcher.is_match(source))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Regex,
+    AsciiLiteral,
+    OtherLiteral,
+}
+
+impl Needle {
+    pub fn new(pattern: &str, options: Options) -> Result<Self> {
+        if pattern.is_empty() {
+            return Err(Error::invalid("the text to search for is empty"));
+        }
+        if pattern.contains('\n') {
+            return Err(Error::invalid("a search is made line by line, so give one line of text"));
+        }
+        let build = |pattern: &str, within_line: bool| {
+            let mut builder = RegexMatcherBuilder::new();
+            builder.case_insensitive(!options.case_sensitive).word(options.whole_word);
+            builder.multi_line(true).crlf(true).line_terminator(within_line.then_some(b'\n'));
+            builder.build(pattern).map_err(bad_pattern)
+        };
+        if options.regex {
+            let in_lines = build(pattern, true)?;
+            return Ok(Self {
+                in_lines,
+                in_prose: None,
+                in_markup: Clue::default(),
+                kind: Kind::Regex,
+            });
+        }
+        let phrase = phrase_pattern(pattern);
+        Ok(Self {
+            in_lines: build(&literal_pattern(pattern), true)?,
+            in_prose: (phrase != regex::escape(pattern))
+                .then(|| build(&phrase, false))
+                .transpose()?,
+            in_markup: Clue::of(pattern),
+            kind: if pattern.is_ascii() { Kind::AsciiLiteral } else { Kind::OtherLiteral },
+        })
+    }
+
+    /// The state that one thread needs to search.
+    pub fn searcher(&self) -> Searcher {
+        Searcher { needle: self.clone(), buffer: Vec::new() }
+    }
+}
+
+/// Matches `text` as documents set it: wrapped, and with curly quotes for straight ones.
+fn phrase_pattern(text: &str) -> String {
+    let mut pattern = String::new();
+    for c in text.nfc() {
+        match c {
+            _ if c.is_whitespace() && pattern.ends_with(r"\s+") => {}
+            _ if c.is_whitespace() => pattern.push_str(r"\s+"),
+            '\'' | '‘' | '’' => pattern.push_str("['‘’]"),
+            '"' | '“' | '”' => pattern.push_str("[\"“”]"),
+            _ => pattern.push_str(&regex::escape(c.encode_utf8(&mut [0; 4]))),
+        }
+    }
+    pattern
+}
+
+fn bad_pattern(error: grep_regex::Error) -> Error {
+    let report = error.to_string();
+    let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    Error::invalid(format!("the pattern is not valid ({cause})"))
+        .hint(r#"write one like "invoice-\d+", or leave out regex to search for the text as it is"#)
+}
+
+pub(crate) struct Searcher {
+    needle: Needle,
+    buffer: Vec<u8>,
+}
+
+impl Searcher {
+    /// Whether `file` holds the needle. Fails if it should have had text, but could not be read.
+    pub fn contains(
+        &mut self,
+        documents: &Documents,
+        file: &File,
+        name: &OsStr,
+        job: &Job,
+    ) -> Result<bool> {
+        let hits = self.search(documents, file, name, job, &mut |_| ControlFlow::Break(()))?;
+        Ok(hits.is_some_and(|hits| hits > 0))
+    }
+
+    /// Passes each matching line to `found`, and counts them. `None` is for a file with no text.
+    pub fn search(
+        &mut self,
+        documents: &Documents,
+        file: &File,
+        name: &OsStr,
+        job: &Job,
+        found: &mut dyn FnMut(Hit) -> ControlFlow<()>,
+    ) -> Result<Option<u64>> {
+        let needle = &self.needle;
+        let mut blocks = Blocks::open(file, &mut self.buffer)?;
+        let format = blocks.format(name);
+        if matches!(format, Format::Text | Format::Html) {
+            let mut scan = Scan::new(&needle.in_lines, found);
+            // Tags and entities can break up a phrase, so a page whose source has no match is read
+            // as a browser shows it.
+            let mut worth_parsing = false;
+            scan.stream(&mut blocks, needle.kind, job, |bytes| {
+                worth_parsing =
+                    format == Format::Html && (worth_parsing || needle.in_markup.is_in(bytes));
+            })?;
+            if scan.hits > 0 || !worth_parsing {
+                return Ok(Some(scan.hits));
+            }
+        }
+        let Some(text) = documents.text(file, format, job)? else { return Ok(None) };
+        let mut scan = Scan::new(needle.in_prose.as_ref().unwrap_or(&needle.in_lines), found);
+        scan.document(&text);
+        Ok(Some(scan.hits))
+    }
+}
