@@ -57,8 +57,12 @@ fn text(document: &Document, pages: usize) -> Result<String> {
     if text.contains(|c: char| !c.is_whitespace() && c != char::REPLACEMENT_CHARACTER) {
         return Ok(text);
     }
+    let reason = match text.contains(char::REPLACEMENT_CHARACTER) {
+        true => "its fonts do not say which letters they draw",
+        false => "it is probably a scan",
+    };
     Err(fault.unwrap_or_else(|| {
-        unsupported("the PDF has no text to read; it is probably a scan, which needs OCR")
+        unsupported(format!("the PDF has no text that can be read without OCR; {reason}"))
     }))
 }
 
