@@ -7,6 +7,10 @@ use crate::{Error, ErrorKind, Result};
 /// A client for `url`, which gives up on a server that stays silent for `patience`.
 pub(super) fn client(url: &str, patience: Duration) -> Result<reqwest::Client> {
     // Fails only if the program has chosen a provider already, which is as good.
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but builds wherever a C compiler is"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("fileagent/", env!("CARGO_PKG_VERSION")))

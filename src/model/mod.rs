@@ -41,6 +41,11 @@ pub trait Filer: Send + Sync {
     /// Names the model and its method, so that its decisions can be cached.
     fn identity(&self) -> String;
 
+    /// Whether it pays any heed to `instructions`.
+    fn follows_instructions(&self) -> bool {
+        false
+    }
+
     /// For each document, the index of its folder, or `None` where none fits.
     ///
     /// It is called with a few documents at a time and the same folders each time.

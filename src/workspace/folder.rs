@@ -47,6 +47,15 @@ impl Folder {
     }
 
     pub fn descend(&self, path: &RelPath) -> io::Result<Self> {
+        // One call does the same where the kernel has it and the path is not too long for it.
+        #[cfg(target_os = "linux")]
+        if !path.is_root() {
+            use rustix::fs::{ResolveFlags, openat2};
+            let within = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+            if let Ok(handle) = openat2(self, path.as_path(), AS_FOLDER, Mode::empty(), within) {
+                return Ok(Self(handle));
+            }
+        }
         let mut names = path.names();
         let first = self.open(names.next().unwrap_or(".".as_ref()))?;
         names.try_fold(first, |folder, name| folder.open(name))

@@ -101,6 +101,10 @@ impl Workspace {
         &self.policy
     }
 
+    pub(crate) fn set_read_only(&mut self, read_only: bool) {
+        self.policy.read_only = read_only;
+    }
+
     /// Whether the contents of `path` must never be shown.
     pub fn is_private(&self, path: &RelPath) -> bool {
         self.privacy.covers(path)
