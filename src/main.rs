@@ -1,3 +1,5 @@
 //! The `fileagent` program.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    fileagent::cli::main()
+}

@@ -1,0 +1,333 @@
+//! The few operations from which every change is made. None of them replaces anything.
+
+use std::{
+    collections::HashMap,
+    fs::File,
+    io,
+    os::fd::AsFd,
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use rustix::{
+    fs::{AtFlags, Mode, OFlags, RenameFlags, Timespec, Timestamps},
+    io::Errno,
+};
+
+use super::{
+    faults::Faults,
+    record::{Attributes, Place},
+};
+use crate::{
+    Error, Result,
+    query::Access,
+    workspace::{EntryKind, Folder, Stat, Workspace},
+};
+
+/// Past this many files or folders, one sync of the file system beats one sync for each.
+pub(super) const FEW: usize = 16;
+const MOST_OPEN: usize = 128;
+
+/// A mounted file system. A rename works only within one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Volume {
+    device: u64,
+    /// Tells bind mounts of one device apart, where the system reports it.
+    mount: u64,
+}
+
+impl Volume {
+    fn of(folder: &Folder) -> io::Result<Self> {
+        #[cfg(target_os = "linux")]
+        let mount =
+            rustix::fs::statx(folder, "", AtFlags::EMPTY_PATH, rustix::fs::StatxFlags::MNT_ID)
+                .map_or(0, |stat| stat.stx_mnt_id);
+        #[cfg(not(target_os = "linux"))]
+        let mount = 0;
+        Ok(Self { device: Stat::of(folder)?.device, mount })
+    }
+}
+
+pub(super) struct Open {
+    pub handle: Folder,
+    pub volume: Volume,
+}
+
+#[derive(Default)]
+struct Handles {
+    open: HashMap<Place, Arc<Open>>,
+    /// Folders written to since the last sync. Past [`FEW`], only one for each further volume.
+    dirty: Vec<Arc<Open>>,
+}
+
+pub(super) struct Disk<'a> {
+    pub access: Access<'a>,
+    trash: &'a Workspace,
+    faults: &'a Faults,
+    handles: Mutex<Handles>,
+}
+
+impl<'a> Disk<'a> {
+    pub fn new(access: Access<'a>, trash: &'a Workspace, faults: &'a Faults) -> Self {
+        Self { access, trash, faults, handles: Mutex::default() }
+    }
+
+    /// The access with which to walk `place`.
+    pub fn access_to(&self, place: &Place) -> Access<'a> {
+        match place {
+            Place::Root(_) => self.access,
+            Place::Trash(_) => Access { workspace: self.trash, ..self.access },
+        }
+    }
+
+    pub fn folder(&self, place: &Place) -> io::Result<Arc<Open>> {
+        if let Some(open) = self.handles().open.get(place) {
+            return Ok(open.clone());
+        }
+        let handle = self.access_to(place).workspace.folder(place.path())?;
+        let open = Arc::new(Open { volume: Volume::of(&handle)?, handle });
+        let mut handles = self.handles();
+        if handles.open.len() == MOST_OPEN {
+            handles.open.clear();
+        }
+        handles.open.insert(place.clone(), open.clone());
+        Ok(open)
+    }
+
+    /// What is at `place`, if anything. Nothing is below a file or a link.
+    pub fn find(&self, place: &Place) -> Result<Option<Stat>> {
+        match self.folder(&place.parent()).and_then(|parent| parent.handle.find(place.name())) {
+            Err(error) if is_any(&error, &[Errno::NOENT, Errno::NOTDIR, Errno::LOOP]) => Ok(None),
+            found => found.map_err(|error| Error::io(place, error)),
+        }
+    }
+
+    pub fn open_file(&self, place: &Place) -> io::Result<File> {
+        self.folder(&place.parent())?.handle.open_file(place.name())
+    }
+
+    pub fn rename(&self, from: &Place, to: &Place, is_folder: bool) -> io::Result<()> {
+        let (old, new) = (self.writing_beside(from)?, self.writing_beside(to)?);
+        let rename = || rename_without_replacing(&old.handle, from, &new.handle, to);
+        if !is_folder {
+            return rename();
+        }
+        self.handles().open.retain(|place, _| !place.path().is_within(from.path()));
+        match rename() {
+            // Giving a folder a new parent writes to the folder itself, which a read-only one forbids.
+            Err(denied) if denied.kind() == io::ErrorKind::PermissionDenied => {
+                let folder = old.handle.open(from.name())?;
+                let mode = Stat::of(&folder)?.mode;
+                if mode & 0o200 != 0 || set_mode(&folder, mode | 0o200).is_err() {
+                    return Err(denied);
+                }
+                let renamed = rename();
+                set_mode(&folder, mode).and(renamed)
+            }
+            renamed => renamed,
+        }
+    }
+
+    /// Succeeds if the folder is there already.
+    pub fn make_folder(&self, place: &Place, mode: u32) -> io::Result<()> {
+        let parent = self.writing_beside(place)?;
+        match rustix::fs::mkdirat(&parent.handle, place.name(), raw_mode(mode)) {
+            Err(Errno::EXIST) if parent.handle.stat(place.name())?.is_dir() => Ok(()),
+            made => Ok(made?),
+        }
+    }
+
+    /// Makes `place` and any folders above it that are missing.
+    pub fn make_folders(&self, place: &Place, mode: u32) -> io::Result<()> {
+        let upwards = std::iter::once(place.path().clone()).chain(place.path().ancestors());
+        let missing: Vec<_> = upwards
+            .map(|path| place.with_path(path))
+            .take_while(|place| self.folder(place).is_err())
+            .collect();
+        missing.iter().rev().try_for_each(|place| self.make_folder(place, mode))
+    }
+
+    /// Removes a folder that is empty. Returns false if it holds something or is not a folder.
+    pub fn remove_if_empty(&self, place: &Place) -> io::Result<bool> {
+        self.handles().open.remove(place);
+        let remove = |parent: Arc<Open>| {
+            Ok(rustix::fs::unlinkat(&parent.handle, place.name(), AtFlags::REMOVEDIR)?)
+        };
+        match self.writing_beside(place).and_then(remove) {
+            Err(error)
+                if is_any(&error, &[Errno::NOTEMPTY, Errno::EXIST, Errno::NOTDIR, Errno::BUSY]) =>
+            {
+                Ok(false)
+            }
+            Err(error) if !is_any(&error, &[Errno::NOENT]) => Err(error),
+            _ => Ok(true),
+        }
+    }
+
+    /// A new file, which only its owner can read if `private`.
+    pub fn create_file(&self, place: &Place, private: bool) -> io::Result<File> {
+        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let mode = raw_mode(if private { 0o600 } else { 0o666 });
+        Ok(rustix::fs::openat(&self.writing_beside(place)?.handle, place.name(), flags, mode)?
+            .into())
+    }
+
+    pub fn create_link(
+        &self,
+        place: &Place,
+        target: &Path,
+        modified: Option<jiff::Timestamp>,
+    ) -> io::Result<()> {
+        let parent = self.writing_beside(place)?;
+        rustix::fs::symlinkat(target, &parent.handle, place.name())?;
+        if let Some(modified) = modified {
+            let set = rustix::fs::utimensat(
+                &parent.handle,
+                place.name(),
+                &times(modified),
+                AtFlags::SYMLINK_NOFOLLOW,
+            );
+            where_supported(set.map_err(Into::into))?;
+        }
+        Ok(())
+    }
+
+    pub fn set_attributes(&self, handle: impl AsFd, attributes: Attributes) -> io::Result<()> {
+        self.faults.point()?;
+        if let Some(modified) = attributes.modified {
+            where_supported(rustix::fs::futimens(&handle, &times(modified)).map_err(Into::into))?;
+        }
+        attributes.mode.map_or(Ok(()), |mode| where_supported(set_mode(handle, mode)))
+    }
+
+    /// Destroys `place` and all in it. Only for scratch folders, and for emptying the trash.
+    pub fn destroy(&self, place: &Place) -> io::Result<()> {
+        self.handles().open.clear();
+        let top = match self.writing_beside(place) {
+            Err(error) if is_any(&error, &[Errno::NOENT, Errno::NOTDIR]) => return Ok(()),
+            top => top?,
+        };
+        let Some(stat) = top.handle.find(place.name())? else { return Ok(()) };
+        // Each level is a folder, and its entries that are still to go.
+        let mut levels =
+            vec![(top.handle.open(".".as_ref())?, vec![(place.name().to_owned(), stat.kind)])];
+        while let Some((folder, entries)) = levels.last_mut() {
+            let Some((name, kind)) = entries.last() else {
+                levels.pop();
+                continue;
+            };
+            self.faults.point()?;
+            let flags =
+                if *kind == EntryKind::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() };
+            match rustix::fs::unlinkat(&*folder, name, flags) {
+                Err(Errno::NOTEMPTY | Errno::EXIST) => {
+                    let inner = folder.open(name)?;
+                    let inside = inner.entries()?;
+                    // What is mounted inside a folder was never part of it.
+                    if inside.is_empty() || Volume::of(&inner)? != top.volume {
+                        return Err(Errno::BUSY.into());
+                    }
+                    // If this fails and was needed, the next removal says so.
+                    let _ = set_mode(&inner, 0o700);
+                    levels.push((inner, inside));
+                }
+                removed => removed.map(|()| drop(entries.pop()))?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes what was done so far survive a power cut. With `whole_volumes`, file contents too.
+    pub fn sync(&self, whole_volumes: bool) -> Result<()> {
+        let mut dirty = std::mem::take(&mut self.handles().dirty);
+        let synced = self.faults.point().and_then(|()| {
+            if !whole_volumes && dirty.len() <= FEW {
+                return dirty.iter().try_for_each(|open| {
+                    where_supported(rustix::fs::fsync(&open.handle).map_err(Into::into))
+                });
+            }
+            dirty.sort_by_key(|open| open.volume.device);
+            dirty.dedup_by_key(|open| open.volume.device);
+            dirty.iter().try_for_each(|open| sync_volume(&open.handle))
+        });
+        synced.map_err(|error| Error::io("writing to the disk", error))
+    }
+
+    fn writing_beside(&self, place: &Place) -> io::Result<Arc<Open>> {
+        self.faults.point()?;
+        let parent = self.folder(&place.parent())?;
+        let dirty = &mut self.handles().dirty;
+        let many = dirty.len() > FEW;
+        if !dirty
+            .iter()
+            .any(|known| Arc::ptr_eq(known, &parent) || (many && known.volume == parent.volume))
+        {
+            dirty.push(parent.clone());
+        }
+        Ok(parent)
+    }
+
+    fn handles(&self) -> MutexGuard<'_, Handles> {
+        self.handles.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn rename_without_replacing(
+    old: &Folder,
+    from: &Place,
+    new: &Folder,
+    to: &Place,
+) -> io::Result<()> {
+    match rustix::fs::renameat_with(old, from.name(), new, to.name(), RenameFlags::NOREPLACE) {
+        // exFAT, network and FUSE volumes may lack the flag. Looking first is the best they allow.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match new.find(to.name())? {
+            Some(_) => Err(Errno::EXIST.into()),
+            None => Ok(rustix::fs::renameat(old, from.name(), new, to.name())?),
+        },
+        renamed => Ok(renamed?),
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn sync_volume(folder: &Folder) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(folder)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sync_volume(_: &Folder) -> io::Result<()> {
+    rustix::fs::sync();
+    Ok(())
+}
+
+fn set_mode(handle: impl AsFd, mode: u32) -> io::Result<()> {
+    Ok(rustix::fs::fchmod(handle, raw_mode(mode))?)
+}
+
+fn raw_mode(mode: u32) -> Mode {
+    Mode::from_raw_mode(mode as rustix::fs::RawMode)
+}
+
+fn times(modified: jiff::Timestamp) -> Timestamps {
+    let nanos = modified.as_nanosecond();
+    Timestamps {
+        last_access: Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_OMIT },
+        last_modification: Timespec {
+            tv_sec: nanos.div_euclid(1_000_000_000) as i64,
+            tv_nsec: nanos.rem_euclid(1_000_000_000) as _,
+        },
+    }
+}
+
+/// Passes over the ways in which a volume such as exFAT says that it has no such thing.
+fn where_supported(result: io::Result<()>) -> io::Result<()> {
+    match result {
+        Err(error) if is_any(&error, &[Errno::PERM, Errno::NOTSUP, Errno::NOSYS, Errno::INVAL]) => {
+            Ok(())
+        }
+        result => result,
+    }
+}
+
+fn is_any(error: &io::Error, codes: &[Errno]) -> bool {
+    Errno::from_io_error(error).is_some_and(|code| codes.contains(&code))
+}

@@ -1,0 +1,31 @@
+//! Lets tests fail or crash a change at every point where it writes. Outside tests this is nothing.
+
+use std::io;
+#[cfg(test)]
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+#[derive(Debug, Default)]
+pub(super) struct Faults {
+    #[cfg(test)]
+    pub passed: AtomicUsize,
+    /// The one point that fails.
+    #[cfg(test)]
+    pub fail_at: Option<usize>,
+    /// The point from which nothing more is written, as if the process had died.
+    #[cfg(test)]
+    pub crash_at: Option<usize>,
+}
+
+impl Faults {
+    /// Comes before each write to the disk or the journal.
+    pub fn point(&self) -> io::Result<()> {
+        #[cfg(test)]
+        {
+            let point = self.passed.fetch_add(1, SeqCst);
+            if self.fail_at == Some(point) || self.crash_at.is_some_and(|crash| point >= crash) {
+                return Err(io::Error::other("injected fault"));
+            }
+        }
+        Ok(())
+    }
+}

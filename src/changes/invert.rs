@@ -1,0 +1,153 @@
+//! The plan that takes another back, worked out against the disk as it is now.
+
+use std::collections::HashMap;
+
+use super::{
+    layout::{Layout, Occupant},
+    record::{FolderRecord, Move, Place, Record, Route},
+    rules,
+    run::Run,
+    stage::Supply,
+    tree,
+};
+use crate::{
+    Error, ErrorKind, Result,
+    query::Sample,
+    workspace::{Entry, RelPath},
+};
+
+/// Applies the opposite of `record`. Later work that is in the way stops it, unless `force` sends
+/// that to the trash.
+pub(super) fn take_back(run: &mut Run<'_>, record: Record, force: bool) -> Result<()> {
+    let disk = run.disk;
+    let mut inverse = Inverse {
+        run,
+        force,
+        moves: Vec::with_capacity(record.moves.len()),
+        supply: Supply::default(),
+        gone: Sample::default(),
+    };
+    for step in record.moves {
+        disk.access.job.check()?;
+        inverse.add(step)?;
+    }
+    let mut removed = Vec::new();
+    for FolderRecord { path, .. } in record.made {
+        if let Some(stat) = disk.find(&Place::Root(path.clone()))?.filter(|stat| stat.is_dir()) {
+            removed.push(FolderRecord { path, attributes: Some(stat.into()) });
+        }
+    }
+
+    let sources = inverse
+        .moves
+        .iter()
+        .filter_map(|step| Some((step.from.as_ref()?.visible()?.clone(), step.stamp.is_folder())));
+    let leaving = sources.chain(removed.iter().map(|folder| (folder.path.clone(), false)));
+    let mut layout = Layout::new(disk.access.workspace, leaving.collect());
+    for index in 0..inverse.moves.len() {
+        if let Some(target) = inverse.moves[index].to.visible().cloned() {
+            inverse.clear(&mut layout, &target, false)?;
+            layout.claim(&target, index)?;
+        }
+    }
+    let mut attributes = HashMap::new();
+    for folder in record.removed {
+        inverse.clear(&mut layout, &folder.path, true)?;
+        attributes.insert(layout.claim_folder(&folder.path)?, folder.attributes);
+    }
+    let made = layout
+        .into_made()
+        .into_iter()
+        .map(|path| FolderRecord { attributes: attributes.remove(&path).flatten(), path });
+
+    let Inverse { run, moves, supply, gone, .. } = inverse;
+    run.notes.extend(gone.note("path", |paths| format!("Passed over {paths} no longer there")));
+    run.apply(Record { made: made.collect(), removed, moves, scratch: Vec::new() }, &supply)
+}
+
+struct Inverse<'r, 'a> {
+    run: &'r mut Run<'a>,
+    force: bool,
+    moves: Vec<Move>,
+    supply: Supply<'static>,
+    gone: Sample,
+}
+
+impl Inverse<'_, '_> {
+    fn add(&mut self, Move { from, to: source, stamp, route }: Move) -> Result<()> {
+        let disk = self.run.disk;
+        let home = from.as_ref().and_then(Place::visible);
+        let Some(stat) = disk.find(&source)? else {
+            return match (source.visible(), home) {
+                (None, Some(home)) => {
+                    let message = format!(
+                        "{home} is no longer in the trash, which was emptied or restored from"
+                    );
+                    Err(Error::new(ErrorKind::NotFound, message))
+                }
+                (_, Some(_)) if !self.force => {
+                    Err(Error::new(ErrorKind::NotFound, format!("{source} is no longer there"))
+                        .hint("--force goes on without it"))
+                }
+                _ => {
+                    self.gone.add(&source);
+                    Ok(())
+                }
+            };
+        };
+        let now =
+            tree::stamp(disk.access_to(&source), &Entry { path: source.path().clone(), stat })?;
+        // Moving a file back takes later edits along, but the trash would put them out of sight.
+        if home.is_none() && now != stamp && !self.force {
+            return Err(in_the_way(format!("{source} was changed since")));
+        }
+        if let (Route::Carried { original, .. }, true) = (route, now == stamp) {
+            self.supply.attributes.insert(self.moves.len(), *original);
+        }
+        // Going back to its old slot keeps true the record of the change that first trashed it.
+        let to = match from {
+            Some(place)
+                if place.visible().is_some()
+                    || place.is_slot()
+                    || disk.folder(&place.parent()).is_ok() =>
+            {
+                place
+            }
+            _ => self.run.slot_for(source.path())?,
+        };
+        self.moves.push(Move { from: Some(source), to, stamp: now, route: Route::Direct });
+        Ok(())
+    }
+
+    /// Makes sure that nothing stands at `target`, other than a folder if that is what is wanted.
+    fn clear(
+        &mut self,
+        layout: &mut Layout<'_>,
+        target: &RelPath,
+        wants_folder: bool,
+    ) -> Result<()> {
+        let access = self.run.disk.access;
+        let occupant = match layout.probe(target)?.1 {
+            Occupant::Existing(entry) if !(wants_folder && entry.stat.is_dir()) => entry,
+            _ => return Ok(()),
+        };
+        if !self.force {
+            return Err(in_the_way(format!("{} is in the way", occupant.path)));
+        }
+        rules::check_not_own(access.workspace, &occupant.path)?;
+        let stamp = tree::stamp(access, &occupant)?;
+        let to = self.run.slot_for(&occupant.path)?;
+        layout.evict(occupant.path.clone());
+        self.moves.push(Move {
+            from: Some(Place::Root(occupant.path)),
+            to,
+            stamp,
+            route: Route::Direct,
+        });
+        Ok(())
+    }
+}
+
+fn in_the_way(message: String) -> Error {
+    Error::new(ErrorKind::Conflict, message).hint("--force moves it to the trash")
+}

@@ -1,0 +1,152 @@
+//! Where one root's journal and trash are kept, and how processes take turns with them.
+
+use std::{
+    fs::{DirBuilder, File, TryLockError},
+    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{disk::Disk, faults::Faults, journal::Journal, rollback};
+use crate::{
+    Error, ErrorKind, Job, Result, Unit,
+    query::Access,
+    workspace::{Policy, Workspace},
+};
+
+const JOURNAL: &str = "journal.sqlite";
+/// Locked during a turn, and not empty from before a plan's first step until after its last.
+const LOCK: &str = "lock";
+
+/// Touches the disk only when used, so that a question leaves no trace.
+#[derive(Debug)]
+pub(crate) struct Store {
+    folder: PathBuf,
+    root: PathBuf,
+    pub(super) faults: Faults,
+}
+
+/// The exclusive use of a [`Store`].
+pub(super) struct Turn<'a> {
+    pub journal: Journal<'a>,
+    trash: Workspace,
+    faults: &'a Faults,
+    // Last, so that the journal is closed before the next process comes in.
+    lock: File,
+}
+
+/// Makes a folder, and any above it, that only the user can enter.
+pub(crate) fn make_private_folder(path: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .map_err(|error| Error::io(path.display(), error))
+}
+
+impl Store {
+    pub fn new(data: &Path, workspace: &Workspace) -> Self {
+        let root = workspace.location().to_owned();
+        let key = blake3::hash(root.as_os_str().as_bytes()).to_hex();
+        Self { folder: data.join("roots").join(&key[..32]), root, faults: Faults::default() }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Rolls back a change that a crash cut short, and says so. Costs one `stat` if there is none.
+    pub fn recover(&self, access: Access<'_>) -> Result<Option<String>> {
+        let path = self.folder.join(LOCK);
+        if !path.metadata().is_ok_and(|lock| lock.len() > 0) {
+            return Ok(None);
+        }
+        // If it is held, the change is still running.
+        let Some(lock) = self.try_lock()? else { return Ok(None) };
+        let turn = self.open(lock)?;
+        rollback::settle(&turn, &turn.disk(access))
+    }
+
+    /// A turn for looking, unless nothing was ever stored.
+    pub(super) fn look(&self, job: &Job) -> Result<Option<Turn<'_>>> {
+        self.folder.join(JOURNAL).exists().then(|| self.wait(job)).transpose()
+    }
+
+    /// Runs `work` in a turn for changing things, which a read-only workspace cannot have.
+    ///
+    /// If another process died since this one started, news of its rollback is added to `notes`.
+    pub(super) fn change<T>(
+        &self,
+        access: Access<'_>,
+        notes: &mut Vec<String>,
+        work: impl FnOnce(&Turn<'_>, &Disk<'_>) -> Result<T>,
+    ) -> Result<T> {
+        require_writable(access.workspace)?;
+        if !self.folder.join(JOURNAL).exists() {
+            make_private_folder(&self.folder)?;
+            // Lets a person tell whose trash this is.
+            let label = self.folder.join("root");
+            std::fs::write(&label, self.root.as_os_str().as_bytes())
+                .map_err(|error| Error::io(label.display(), error))?;
+        }
+        let turn = self.wait(access.job)?;
+        let disk = turn.disk(access);
+        notes.extend(rollback::settle(&turn, &disk)?);
+        work(&turn, &disk)
+    }
+
+    fn wait(&self, job: &Job) -> Result<Turn<'_>> {
+        job.begin("Waiting for another fileagent", None, Unit::Items);
+        loop {
+            match self.try_lock()? {
+                Some(lock) => return self.open(lock),
+                None => std::thread::sleep(Duration::from_millis(5)),
+            }
+            job.advance(0)?;
+        }
+    }
+
+    fn try_lock(&self) -> Result<Option<File>> {
+        let path = self.folder.join(LOCK);
+        let failed = |error| Error::io(path.display(), error);
+        let lock =
+            File::options().write(true).create(true).truncate(false).open(&path).map_err(failed)?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Some(lock)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(failed(error)),
+        }
+    }
+
+    fn open(&self, lock: File) -> Result<Turn<'_>> {
+        let trash = self.folder.join("trash");
+        make_private_folder(&trash)?;
+        Ok(Turn {
+            journal: Journal::open(&self.folder.join(JOURNAL), &self.faults)?,
+            trash: Workspace::open(&trash, Policy::default())?,
+            faults: &self.faults,
+            lock,
+        })
+    }
+}
+
+pub(crate) fn require_writable(workspace: &Workspace) -> Result<()> {
+    if workspace.policy().read_only {
+        return Err(Error::new(ErrorKind::ReadOnly, "nothing can be changed in read-only mode"));
+    }
+    Ok(())
+}
+
+impl Turn<'_> {
+    pub fn disk<'a>(&'a self, access: Access<'a>) -> Disk<'a> {
+        Disk::new(access, &self.trash, self.faults)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.lock.metadata().is_ok_and(|lock| lock.len() > 0)
+    }
+
+    pub fn set_busy(&self, busy: bool) -> Result<()> {
+        self.lock.set_len(busy.into()).map_err(|error| Error::io("the root's lock", error))
+    }
+}

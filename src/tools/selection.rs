@@ -1,0 +1,81 @@
+//! What a change with `where` acts on.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use crate::{
+    Result,
+    changes::{LONGEST_PLAN, Sidecars, check_length, may_change},
+    query::{Query, Sample, Where},
+    workspace::{Entry, stem_and_extension},
+};
+
+pub(super) struct Selection {
+    /// In path order.
+    pub entries: Vec<Entry>,
+    /// What was left out, and why.
+    pub notes: Vec<String>,
+}
+
+impl Selection {
+    /// The matches of `query` that may be changed.
+    pub fn of(query: &Query<'_>) -> Result<Self> {
+        let (mut entries, missed) = query.collect(LONGEST_PLAN)?;
+        check_length(entries.len())?;
+        let workspace = query.access().workspace;
+        let allowed: Vec<_> = entries
+            .par_iter()
+            .with_min_len(1024)
+            .map(|entry| may_change(workspace, entry))
+            .collect();
+        let (mut allowed, mut barred) = (allowed.into_iter(), Sample::default());
+        entries.retain(|entry| {
+            let is_allowed = allowed.next() == Some(true);
+            if !is_allowed {
+                barred.add(&entry.path);
+            }
+            is_allowed
+        });
+        let mut notes = missed.notes();
+        notes.extend(barred.note("private or disallowed item", |items| format!("Left {items}")));
+        if entries.is_empty() && barred.count == 0 {
+            notes.insert(0, format!("Nothing under {} matches.", query.base()));
+        }
+        Ok(Self { entries, notes })
+    }
+
+    /// Takes out the sidecars, which go where their files go. One whose files are not selected
+    /// stays with them, unless `filter` asks for its kind by name.
+    pub fn separate_sidecars(&mut self, query: &Query<'_>, filter: &Where) -> Result<Sidecars> {
+        let mut sidecars = Sidecars::beside(query.access().workspace, self.entries.iter())?;
+        if sidecars.is_empty() {
+            return Ok(sidecars);
+        }
+        let globs =
+            filter.glob.iter().flatten().map(|glob| glob.to_lowercase()).collect::<String>();
+        let selected: HashSet<_> = self.entries.iter().map(|entry| entry.path.clone()).collect();
+        let mut left = Sample::default();
+        self.entries.retain(|entry| match sidecars.owners_of(&entry.path) {
+            [] => true,
+            owners if owners.iter().any(|owner| selected.contains(owner)) => false,
+            _ if globs.contains(
+                &String::from_utf8_lossy(stem_and_extension(entry.path.name()).1).to_lowercase(),
+            ) =>
+            {
+                sidecars.release(&entry.path);
+                true
+            }
+            _ => {
+                left.add(&entry.path);
+                false
+            }
+        });
+        self.notes.extend(
+            left.note("sidecar", |sidecars| {
+                format!("Left {sidecars} with the files they belong to")
+            }),
+        );
+        Ok(sidecars)
+    }
+}
