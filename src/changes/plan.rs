@@ -157,11 +157,7 @@ impl Plan<'_> {
                 Some(now) if now.is_dir() && then.is_dir() => stamp.map_or(Ok(true), |stamp| {
                     tree::stamp(disk.access, entry).map(|now| now == stamp)
                 })?,
-                // Not by inode: FUSE volumes hand out new numbers as their caches expire.
-                Some(now) => {
-                    (now.kind, now.size, now.modified, now.changed)
-                        == (then.kind, then.size, then.modified, then.changed)
-                }
+                Some(now) => now.is_unchanged_since(&then),
             };
             let changed = || {
                 Error::new(ErrorKind::Conflict, format!("{} changed since the preview", entry.path))

@@ -1,11 +1,10 @@
 //! The one way to a parser: through the cache, then a worker.
 
-use std::{ffi::OsStr, fs::File, io::Read, path::PathBuf};
+use std::{ffi::OsStr, fs::File, path::PathBuf};
 
 use super::{
     Blocks, Details, Format, PAGE_BREAK,
     cache::Cache,
-    cursor::FileCursor,
     extract::{self, Reading, Request, Want},
     pool::{Pool, WorkerCommand},
     unreadable,
@@ -33,9 +32,7 @@ impl Documents {
 
     /// What `file` says of itself. Plain text says nothing.
     pub fn details(&self, file: &File, job: &Job) -> Result<Details> {
-        let mut head = Vec::with_capacity(4096);
-        FileCursor::at(file, 0).take(4096).read_to_end(&mut head).map_err(unreadable)?;
-        self.details_as(file, Format::of(&head, "".as_ref()), job)
+        self.details_as(file, Format::of_file(file)?, job)
     }
 
     /// Like [`details`](Self::details), for a file whose format is known.

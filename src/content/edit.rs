@@ -6,11 +6,12 @@
 use std::{borrow::Cow, ops::Range};
 
 use encoding_rs::Encoding;
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::{
     Format,
     encoding::{self, LineEnd, literal_pattern},
+    plain::not_text,
     unsupported,
 };
 use crate::{Error, ErrorKind, Result, units::Size};
@@ -42,20 +43,14 @@ pub(crate) struct Edited {
 }
 
 impl Edit {
-    pub fn new(old: &str, new: &str, regex: bool) -> Result<Self> {
-        if old.is_empty() {
-            return Err(
-                Error::invalid("old is empty").hint("to add text, use write_file with append")
-            );
-        }
-        let (old, new) = (LineEnd::Lf.apply(old), LineEnd::Lf.apply(new));
-        let pattern = if regex { old } else { literal_pattern(&old) };
-        let old = RegexBuilder::new(&pattern).multi_line(true).build().map_err(|error| {
-            let report = error.to_string();
-            let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Error::invalid(format!("old is not a valid pattern ({cause})"))
-        })?;
-        Ok(Self { old, new, expands: regex })
+    /// Fails only if `old` is enormous.
+    pub fn literal(old: &str, new: &str) -> Result<Self, regex::Error> {
+        let old = Regex::new(&literal_pattern(&LineEnd::Lf.apply(old)))?;
+        Ok(Self { expands: false, ..Self::pattern(old, new) })
+    }
+
+    pub fn pattern(old: Regex, new: &str) -> Self {
+        Self { old, new: LineEnd::Lf.apply(new), expands: true }
     }
 
     /// The number of the line on which each match starts.
@@ -120,7 +115,7 @@ impl<'a> Editable<'a> {
     /// Refuses documents and other binary files.
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
         if !Format::of(bytes, "".as_ref()).is_text() {
-            return Err(unsupported("a document or other binary file is not edited as text"));
+            return Err(not_text());
         }
         let encoding = encoding::detect(bytes);
         let decoded = encoding.decode_with_bom_removal(bytes).0;

@@ -1,13 +1,13 @@
 //! What a file is, told from its first bytes.
 
-use std::ffi::OsStr;
+use std::{ffi::OsStr, fs::File, io::Read};
 
 use encoding_rs::Encoding;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::encoding::is_utf16;
-use crate::workspace::stem_and_extension;
+use super::{cursor::FileCursor, encoding::is_utf16, unreadable};
+use crate::{Result, workspace::stem_and_extension};
 
 /// As far as git looks for the NUL that makes a file binary.
 const PROBE: usize = 8000;
@@ -67,6 +67,13 @@ impl Format {
         } else {
             Self::Text
         }
+    }
+
+    /// What a file is by its content alone.
+    pub(super) fn of_file(file: &File) -> Result<Self> {
+        let mut head = Vec::with_capacity(PROBE);
+        FileCursor::at(file, 0).take(PROBE as u64).read_to_end(&mut head).map_err(unreadable)?;
+        Ok(Self::of(&head, "".as_ref()))
     }
 
     /// Whether the bytes themselves are text, to be edited and counted as such.

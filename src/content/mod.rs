@@ -29,12 +29,12 @@ pub(crate) use self::{
     blocks::Blocks,
     details::Details,
     documents::Documents,
-    edit::{Edit, Editable},
+    edit::{Edit, Editable, Edited},
     encoding::literal_pattern,
-    extract::PAGE_BREAK,
+    extract::{PAGE_BREAK, with_page_numbers},
     format::Format,
     page::{Extent, Page, Place},
-    plain::{Counts, count_lines, encode_for_append, is_text},
+    plain::{Counts, count_lines, encode_for_append, is_text, require_text},
 };
 pub use self::{encoding::decode, pool::WorkerCommand, worker::serve_worker};
 use crate::{Error, ErrorKind};

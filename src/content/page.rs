@@ -13,6 +13,10 @@ pub(crate) struct Place {
     pub column: u64,
 }
 
+impl Place {
+    pub const START: Self = Self { line: 1, column: 1 };
+}
+
 /// How much a page may hold.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Extent {

@@ -5,15 +5,23 @@ use std::fs::File;
 use encoding_rs::Encoding;
 
 use super::{
-    Blocks,
+    Blocks, Format,
     encoding::{self, LineEnd},
     unsupported,
 };
-use crate::{Job, Result};
+use crate::{Error, Job, Result};
 
 /// Whether `file` holds text, rather than a document or other binary data. An empty file does.
 pub(crate) fn is_text(file: &File) -> Result<bool> {
-    Ok(open_text(file, &mut Vec::new())?.is_some())
+    Ok(Format::of_file(file)?.is_text())
+}
+
+pub(crate) fn require_text(file: &File) -> Result<()> {
+    if is_text(file)? { Ok(()) } else { Err(not_text()) }
+}
+
+pub(super) fn not_text() -> Error {
+    unsupported("a document or other binary file is never changed as text")
 }
 
 /// The number of lines in `file`, if it is text. `buffer` is scratch space, worth reusing.
@@ -29,8 +37,7 @@ pub(crate) fn count_lines(file: &File, buffer: &mut Vec<u8>, job: &Job) -> Resul
 /// The bytes that add `text` to the end of `file`, in the file's own encoding and line ends.
 pub(crate) fn encode_for_append(file: &File, text: &str, job: &Job) -> Result<Vec<u8>> {
     let mut buffer = Vec::new();
-    let mut blocks = open_text(file, &mut buffer)?
-        .ok_or_else(|| unsupported("the file is not plain text, so text cannot be added to it"))?;
+    let mut blocks = open_text(file, &mut buffer)?.ok_or_else(not_text)?;
     let mut line_end = None;
     while let Some(block) = blocks.next(job)? {
         line_end = line_end.or((block.line_ends() > 0).then(|| LineEnd::of(block.bytes)));
@@ -63,10 +70,15 @@ impl Counts {
         let (mut tally, mut words, mut in_word) = (Tally::default(), 0, false);
         while let Some(block) = blocks.next(job)? {
             tally.add_lines(block.bytes);
-            for c in block.text().chars() {
-                let is_word = !c.is_whitespace();
-                words += u64::from(is_word && !in_word);
+            let mut add = |is_word: bool| {
+                words += u64::from(is_word & !in_word);
                 in_word = is_word;
+            };
+            match block.bytes.is_ascii() {
+                true => {
+                    block.bytes.iter().for_each(|byte| add(!matches!(byte, b'\t'..=b'\r' | b' ')))
+                }
+                false => block.text().chars().for_each(|c| add(!c.is_whitespace())),
             }
         }
         Ok(Self { lines: tally.lines(), words, encoding: blocks.encoding() })

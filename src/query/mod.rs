@@ -1,11 +1,13 @@
 //! Questions about many files: walking, filtering, totals, search, duplicates and name templates.
 
+pub(crate) mod compare;
 pub(crate) mod duplicates;
 mod filter;
 mod item;
 mod kind;
 mod missed;
 mod replacement;
+pub(crate) mod search;
 mod select;
 pub(crate) mod template;
 pub(crate) mod text;

@@ -13,9 +13,7 @@ pub(super) fn fit(
     rest: impl FnOnce(usize) -> String,
     notes: &[String],
 ) -> String {
-    let length = |line: &String| line.chars().count() + 1;
-    let mut room =
-        budget.saturating_sub(length(&head) + notes.iter().map(length).sum::<usize>() + RESERVED);
+    let mut room = room(budget, &head, notes);
     let mut lines = vec![head];
     for row in rows {
         let Some(left) = room.checked_sub(length(&row)) else { break };
@@ -28,6 +26,17 @@ pub(super) fn fit(
     }
     lines.extend_from_slice(notes);
     lines.join("\n")
+}
+
+/// The characters that [`fit`] has for rows, each of which takes its [`length`].
+pub(super) fn room(budget: usize, head: &str, notes: &[String]) -> usize {
+    budget.saturating_sub(
+        length(head) + notes.iter().map(|note| length(note)).sum::<usize>() + RESERVED,
+    )
+}
+
+pub(super) fn length(line: &str) -> usize {
+    line.chars().count() + 1
 }
 
 /// The [`fit`] ending for a list that takes an `offset`, the number of rows to pass over.

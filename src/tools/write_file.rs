@@ -16,9 +16,6 @@ use crate::{
     workspace::{Entry, LastLink, RelPath, Stat},
 };
 
-/// The largest file that is read whole to show how it changes.
-const LARGEST_DIFFED: u64 = 4 << 20;
-
 pub(super) struct WriteFile;
 
 #[derive(Deserialize, JsonSchema)]
@@ -102,6 +99,6 @@ impl Tool for WriteFile {
 fn small_contents(file: &File, stat: &Stat, path: &RelPath) -> Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     let read =
-        (stat.size <= LARGEST_DIFFED).then(|| file.take(LARGEST_DIFFED).read_to_end(&mut bytes));
+        (stat.size <= diff::LARGEST).then(|| file.take(diff::LARGEST).read_to_end(&mut bytes));
     Ok(read.transpose().map_err(|error| Error::io(path, error))?.map(|_| bytes))
 }

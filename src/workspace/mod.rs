@@ -67,6 +67,22 @@ pub struct Entry {
     pub stat: Stat,
 }
 
+impl Entry {
+    /// Fails if `file`, which was opened from this entry, has changed since the entry was looked at.
+    pub(crate) fn require_unchanged(&self, file: &File) -> Result<()> {
+        match Stat::of(file)
+            .map_err(|error| Error::io(&self.path, error))?
+            .is_unchanged_since(&self.stat)
+        {
+            true => Ok(()),
+            false => Err(Error::new(
+                ErrorKind::Conflict,
+                format!("{} changed while it was being used", self.path),
+            )),
+        }
+    }
+}
+
 /// An open root folder and its [`Policy`].
 #[derive(Debug)]
 pub struct Workspace {
@@ -136,6 +152,13 @@ impl Workspace {
             .map_err(failed)?;
         let stat = require_file(Stat::of(&file).map_err(failed)?)?;
         Ok((file, stat))
+    }
+
+    /// Opens a file that must still be as `entry` says.
+    pub(crate) fn open_unchanged(&self, entry: &Entry) -> Result<File> {
+        let (file, _) = self.open_file(&entry.path)?;
+        entry.require_unchanged(&file)?;
+        Ok(file)
     }
 
     /// Refuses `size` bytes of `what` if that is past `max_file_size`.

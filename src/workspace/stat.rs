@@ -45,6 +45,13 @@ impl Stat {
         Ok(rustix::fs::fstat(handle)?.into())
     }
 
+    /// Whether nothing was done to the entry between `earlier` and this. Inodes are not compared,
+    /// since FUSE volumes hand out new numbers as their caches expire.
+    pub(crate) fn is_unchanged_since(&self, earlier: &Self) -> bool {
+        let state = |stat: &Self| (stat.kind, stat.size, stat.modified, stat.changed);
+        state(self) == state(earlier)
+    }
+
     /// Whether this is a folder.
     pub fn is_dir(&self) -> bool {
         self.kind == EntryKind::Directory

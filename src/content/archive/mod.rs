@@ -9,6 +9,12 @@ pub(crate) use self::{
     read::{Archive, Contents},
     write::{Packing, Writer},
 };
+use crate::{escape, units};
+
+/// A stored name or target, made safe and short enough to show.
+pub(crate) fn shown(name: &[u8]) -> String {
+    units::clip(&escape::line(&escape::bytes(name)), 300)
+}
 
 /// One entry of an archive.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -65,7 +65,7 @@ impl Contents<'_> {
                 1.. if copied <= self.size => output.write_all(&buffer[..read])?,
                 _ => return Err(damaged("a file is not of the size that it states").into()),
             }
-            self.job.check()?;
+            self.job.advance(read as u64)?;
         }
     }
 }

@@ -11,8 +11,8 @@ use jiff::tz::TimeZone;
 use tar::EntryType;
 use zip::{CompressionMethod, ZipWriter, write::FullFileOptions};
 
-use super::{Member, MemberKind};
-use crate::{Error, Result, content::unsupported, escape};
+use super::{Member, MemberKind, shown};
+use crate::{Error, Result, content::unsupported};
 
 /// The kinds of archive that can be made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,8 +44,7 @@ impl Packing {
         if self != Self::Zip || (fits(&member.name) && target_fits) {
             return Ok(());
         }
-        let name = escape::bytes(&member.name);
-        Err(unsupported(format!("a zip file cannot hold the name {}", escape::line(&name)))
+        Err(unsupported(format!("a zip file cannot hold the name {}", shown(&member.name)))
             .hint("make a .tar.gz instead"))
     }
 }

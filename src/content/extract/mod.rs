@@ -22,7 +22,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::prose::PAGE_BREAK;
+pub(crate) use self::prose::{PAGE_BREAK, with_page_numbers};
 use super::{Details, Format, cursor::FileCursor, unreadable, unsupported};
 use crate::{Error, ErrorKind, Result, escape, units, units::Size};
 

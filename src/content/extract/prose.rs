@@ -1,6 +1,8 @@
 //! Builds the text of a document, in the one layout that all formats share: a line for each
 //! paragraph or table row, with tabs between cells.
 
+use std::borrow::Cow;
+
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::{Error, ErrorKind, Result, units::Size};
@@ -9,6 +11,16 @@ use crate::{Error, ErrorKind, Result, units::Size};
 pub(crate) const PAGE_BREAK: char = '\x0c';
 /// A few kilobytes of zip can hold gigabytes of text.
 const MOST_TEXT: usize = 64_000_000;
+
+/// `text` with a heading for each page in place of its [`PAGE_BREAK`], on the same line.
+pub(crate) fn with_page_numbers(text: &str) -> Cow<'_, str> {
+    let mut pages = text.split(PAGE_BREAK);
+    let mut numbered = Cow::from(pages.next().unwrap_or_default());
+    for (number, page) in (2..).zip(pages) {
+        numbered.to_mut().extend([&format!("--- page {number} ---"), page]);
+    }
+    numbered
+}
 
 #[derive(Default)]
 pub(super) struct Prose {

@@ -114,13 +114,16 @@ fn archives() {
 fn plain_text() {
     let (documents, job) = (Documents::new(None, None, u64::MAX), Job::default());
     let needle = Needle::new("e", Options::default()).unwrap();
-    let edit = Edit::new("e+|\n", "<>", true).unwrap();
+    let edit = Edit::pattern("e+|\n".parse().unwrap(), "<>");
     fuzz(saved_forms("Crème brûlée;3,50 €\n\nCafé à emporter;2 €\n"), |bytes| {
         let Ok(editable) = Editable::new(bytes) else { return };
         let (file, most) = (file_of(bytes), Extent { lines: u64::MAX, chars: usize::MAX });
         let page =
             Page::tail(Blocks::open(&file, &mut Vec::new()).unwrap(), 0, most, &job).unwrap();
-        assert_eq!(page.text, editable.text());
+        // A byte-order mark that was written twice may be dropped once or twice.
+        let [paged, whole] =
+            [&page.text, editable.text()].map(|text| text.trim_start_matches('\u{feff}'));
+        assert_eq!(paged, whole);
         if Format::of(bytes, "".as_ref()) == Format::Text {
             let found = needle.searcher().contains(&documents, &file, "".as_ref(), &job);
             assert_eq!(found, Ok(page.text.contains(['e', 'E'])));

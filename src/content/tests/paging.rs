@@ -8,8 +8,6 @@ use crate::{
     content::{Blocks, Counts, Extent, Page, Place, count_lines},
 };
 
-const START: Place = Place { line: 1, column: 1 };
-
 fn page(file: &File, start: Option<Place>, lines: u64, chars: usize) -> Page {
     let (mut buffer, most, job) = (Vec::new(), Extent { lines, chars }, Job::default());
     let (blocks, size) = (Blocks::open(file, &mut buffer).unwrap(), file.metadata().unwrap().len());
@@ -20,7 +18,7 @@ fn page(file: &File, start: Option<Place>, lines: u64, chars: usize) -> Page {
 }
 
 fn all_pages(file: &File, lines: u64, chars: usize) -> String {
-    let first = page(file, Some(START), lines, chars);
+    let first = page(file, Some(Place::START), lines, chars);
     let pages =
         std::iter::successors(Some(first), |last| Some(page(file, Some(last.next?), lines, chars)));
     pages
@@ -68,7 +66,7 @@ fn a_huge_file_is_read_only_where_it_is_asked_for() {
     let (file, lines) = (file_of("été\n".repeat(20_000)), "語語\n".repeat(1000));
     // What lies between is a hole of a terabyte, which no scan would get through.
     file.write_all_at(lines.as_bytes(), 1 << 40).unwrap();
-    let first = page(&file, Some(START), 1, 100);
+    let first = page(&file, Some(Place::START), 1, 100);
     assert_eq!((first.text.as_str(), first.total_lines), ("été\n", None));
     for chars in 100..107 {
         assert_eq!(page(&file, None, 2, chars).text, "語語\n語語\n");

@@ -124,11 +124,12 @@ fn phrase_pattern(text: &str) -> String {
     pattern
 }
 
-fn bad_pattern(error: grep_regex::Error) -> Error {
+/// Says in one line what is wrong with a regular expression, and shows a good one.
+pub(crate) fn bad_pattern(error: impl ToString) -> Error {
     let report = error.to_string();
     let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
     Error::invalid(format!("the pattern is not valid ({cause})"))
-        .hint(r#"write one like "invoice-\d+", or leave out regex to search for the text as it is"#)
+        .hint(r#"write one like "invoice-\d+", or leave out regex to take the text as it is"#)
 }
 
 pub(crate) struct Searcher {

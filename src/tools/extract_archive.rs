@@ -1,0 +1,248 @@
+//! `extract_archive`: each member of an archive becomes a step of an ordinary plan.
+//!
+//! The archive is read twice: once to plan, and after approval to write.
+
+use std::{
+    collections::{HashMap, HashSet},
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Component, Path},
+};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Context, Effect, Output, Tool};
+use crate::{
+    Error, ErrorKind, Result, Unit,
+    changes::{Attributes, Draft, NewFile, Stage, Ticket, check_length, copy_bytes},
+    content::{
+        self, Blocks,
+        archive::{Archive, Contents, Member, MemberKind, shown},
+    },
+    query::Sample,
+    units::Size,
+    workspace::{LastLink, RelPath, Workspace, is_reserved},
+};
+
+/// The longest path that Linux takes in one call.
+const LONGEST_NAME: usize = 4096;
+/// A plan holds every name in memory, and names compress very well.
+const MOST_NAME_BYTES: usize = 100_000_000;
+
+pub(super) struct ExtractArchive;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Arguments {
+    path: String,
+    /// The folder to unpack into
+    to: String,
+}
+
+impl Tool for ExtractArchive {
+    type Arguments = Arguments;
+    const NAME: &'static str = "extract_archive";
+    const DESCRIPTION: &'static str = "Unpack a zip, tar or gzip archive into a folder.";
+    const EFFECT: Effect = Effect::Adds;
+
+    fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {
+        let workspace = context.workspace();
+        let entry = workspace.existing(&arguments.path, LastLink::Follow)?;
+        let (to, stat) = workspace.resolve(&arguments.to, LastLink::Follow)?;
+        if stat.is_some_and(|stat| !stat.is_dir()) {
+            return Err(Error::new(ErrorKind::Conflict, format!("{to} is a file, not a folder")));
+        }
+        let (file, about) = (workspace.open_unchanged(&entry)?, content::about(&entry.path));
+        let format =
+            Blocks::open(&file, &mut Vec::new()).map_err(&about)?.format(entry.path.name());
+        let archive = Archive {
+            file: &file,
+            name: entry.path.name(),
+            format,
+            zone: context.zone(),
+            job: context.job(),
+        };
+
+        let mut planner = Planner { to: &to, draft: context.draft(), so_far: Planned::default() };
+        context.job().begin("Reading", None, Unit::Items);
+        let mut add = |member: Member, contents: Contents<'_>| {
+            contents.check()?;
+            planner.add(member)?;
+            archive.check_expansion(planner.so_far.bytes)?;
+            archive.job.advance(1)
+        };
+        archive.scan(&mut add).map_err(&about)?;
+        let Planner { so_far: Planned { tickets, bytes, left_out, .. }, mut draft, .. } = planner;
+        check_space(workspace, &to, bytes)?;
+        draft.notes.extend(left_out.note("entry", |entries| format!("Left out {entries}")));
+        draft.unpacks = true;
+        draft.guard(entry.clone());
+        draft.produce(|stage| {
+            stage.job().begin("Unpacking", Some(bytes), Unit::Bytes);
+            let mut tickets = tickets.iter();
+            let mut write_next = |member: Member, contents: Contents<'_>| {
+                write(stage, &member, contents, tickets.next().map_or(&[], Vec::as_slice))
+            };
+            Archive { job: stage.job(), ..archive }.scan(&mut write_next).map_err(&about)?;
+            entry.require_unchanged(&file)
+        });
+        context.apply(draft)
+    }
+}
+
+struct Planner<'a> {
+    to: &'a RelPath,
+    draft: Draft<'a>,
+    so_far: Planned,
+}
+
+#[derive(Default)]
+struct Planned {
+    /// For each member, where it is written: nowhere, once, or again for each hard link to it.
+    tickets: Vec<Vec<Ticket>>,
+    /// The index and size of each file, for hard links to find.
+    files: HashMap<RelPath, (usize, u64)>,
+    links: HashSet<RelPath>,
+    bytes: u64,
+    name_bytes: usize,
+    left_out: Sample,
+}
+
+impl Planner<'_> {
+    fn add(&mut self, member: Member) -> Result<()> {
+        let name = self.admit(&member.name)?;
+        let (index, path, so_far) =
+            (self.so_far.tickets.len(), self.to.join(&name), &mut self.so_far);
+        so_far.tickets.push(Vec::new());
+        check_length(index + 1)?;
+        let (source, size) = match &member.kind {
+            // The entry `./` stands for `to`, whose mode is not the archive's to set.
+            MemberKind::Folder => {
+                self.draft.make_folder(path, (!name.is_root()).then(|| attributes(&member)));
+                return Ok(());
+            }
+            _ if name.is_root() => {
+                return Err(Error::new(
+                    ErrorKind::Unsupported,
+                    "a file in the archive has no name",
+                ));
+            }
+            MemberKind::File => (index, member.size),
+            MemberKind::Link(target) => {
+                so_far.links.insert(name.clone());
+                if !stays_inside(&name, target) {
+                    so_far.left_out.add(format_args!(
+                        "{name} (a link to {}, which may lead outside)",
+                        shown(target)
+                    ));
+                    return Ok(());
+                }
+                (index, 0)
+            }
+            MemberKind::HardLink(target) => {
+                let original = RelPath::new(OsStr::from_bytes(target))
+                    .and_then(|target| so_far.files.get(&target));
+                *original.ok_or_else(|| {
+                    let message = format!(
+                        "{name} is a hard link to {}, which is no file in the archive",
+                        shown(target)
+                    );
+                    Error::new(ErrorKind::Unsupported, message)
+                })?
+            }
+            MemberKind::Special => {
+                so_far.left_out.add(format_args!("{name} (a pipe or device)"));
+                return Ok(());
+            }
+        };
+        if member.kind == MemberKind::File {
+            so_far.files.insert(name, (index, size));
+        }
+        so_far.bytes = so_far.bytes.saturating_add(size);
+        so_far.tickets[source].push(self.draft.create(NewFile {
+            path,
+            size: Some(size),
+            replaces: None,
+        }));
+        Ok(())
+    }
+
+    /// A member's path below `to`, unless it would land anywhere else.
+    fn admit(&mut self, stored: &[u8]) -> Result<RelPath> {
+        self.so_far.name_bytes += stored.len();
+        if stored.len() > LONGEST_NAME || self.so_far.name_bytes > MOST_NAME_BYTES {
+            return Err(Error::new(ErrorKind::TooLarge, "the names in the archive are too long"));
+        }
+        let is_plain = |name: &RelPath| {
+            let links = &self.so_far.links;
+            !name.names().any(is_reserved)
+                && (links.is_empty() || !name.ancestors().any(|above| links.contains(&above)))
+        };
+        RelPath::new(OsStr::from_bytes(stored)).filter(is_plain).ok_or_else(|| {
+            let message = format!(
+                "the entry {} would land outside {}, so nothing is extracted",
+                shown(stored),
+                self.to
+            );
+            Error::new(ErrorKind::OutsideRoot, message)
+        })
+    }
+}
+
+/// Whether the link at `name` surely leads to somewhere among the extracted files. A `..` after a
+/// name is never sure, since that name may be a link too.
+fn stays_inside(name: &RelPath, target: &[u8]) -> bool {
+    let steps =
+        Path::new(OsStr::from_bytes(target)).components().filter(|step| *step != Component::CurDir);
+    let up = steps.clone().take_while(|step| *step == Component::ParentDir).count();
+    !target.is_empty()
+        && up < name.names().count()
+        && steps.skip(up).all(|step| matches!(step, Component::Normal(_)))
+}
+
+/// What comes out is never writable by others, and never closed to its owner, who must be able to undo it.
+fn attributes(member: &Member) -> Attributes {
+    let owner = if member.kind == MemberKind::Folder { 0o700 } else { 0o400 };
+    Attributes { mode: member.mode.map(|mode| mode & !0o022 | owner), modified: member.modified }
+}
+
+fn write(
+    stage: &Stage<'_>,
+    member: &Member,
+    contents: Contents<'_>,
+    tickets: &[Ticket],
+) -> Result<()> {
+    let Some((first, copies)) = tickets.split_first() else { return Ok(()) };
+    if let MemberKind::Link(target) = &member.kind {
+        return stage.link(*first, Path::new(OsStr::from_bytes(target)), member.modified);
+    }
+    stage.file(*first, attributes(member), |file| {
+        contents.copy_to(file)?;
+        copies.iter().try_for_each(|copy| {
+            Ok(stage.file(*copy, attributes(member), |new| {
+                copy_bytes(file, new, member.size, stage.job())
+            })?)
+        })
+    })
+}
+
+fn check_space(workspace: &Workspace, to: &RelPath, needed: u64) -> Result<()> {
+    let mut upwards = [to.clone()].into_iter().chain(to.ancestors()).chain([RelPath::root()]);
+    let volume = upwards.find_map(|path| rustix::fs::fstatvfs(workspace.folder(&path).ok()?).ok());
+    // Some network and FUSE volumes state no size at all.
+    match volume
+        .filter(|volume| volume.f_blocks > 0)
+        .map(|volume| volume.f_bavail.saturating_mul(volume.f_frsize))
+    {
+        Some(free) if free < needed => {
+            let message = format!(
+                "the archive would expand to {}, and only {} is free",
+                Size(needed),
+                Size(free)
+            );
+            Err(Error::new(ErrorKind::TooLarge, message))
+        }
+        _ => Ok(()),
+    }
+}
