@@ -138,6 +138,15 @@ impl Job {
         }
     }
 
+    /// Runs `work` to its end, unless this is cancelled or runs out of time first.
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        tokio::select! {
+            biased;
+            reason = self.stopped() => Err(reason),
+            done = work => Ok(done),
+        }
+    }
+
     /// Starts the time limit afresh, so that waiting for a person does not count against it.
     pub fn restart_clock(&self) {
         self.clock_start.store(self.millis(), Relaxed);

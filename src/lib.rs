@@ -1,5 +1,6 @@
 //! A file agent that previews every change, destroys nothing and can undo it all.
 
+pub mod agent;
 mod changes;
 #[doc(hidden)]
 pub mod cli;
@@ -7,6 +8,7 @@ pub mod content;
 mod error;
 pub mod escape;
 mod job;
+mod mcp;
 pub mod model;
 mod query;
 pub mod runtime;

@@ -47,5 +47,5 @@ pub(crate) use self::{
     sidecars::Sidecars,
     stage::{Stage, Ticket},
     store::{Store, make_private_folder, require_writable},
-    transaction::Report,
+    transaction::{Report, previewed},
 };

@@ -121,7 +121,7 @@ impl Plan<'_> {
             };
             match action {
                 Action::Transfer { mode: Mode::Move, from, to } => {
-                    drop(push(Some(from.path), Place::Root(to), stamp))
+                    _ = push(Some(from.path), Place::Root(to), stamp)
                 }
                 Action::Transfer { mode: Mode::Copy, from, to } => {
                     supply

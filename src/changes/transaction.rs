@@ -62,7 +62,7 @@ struct State {
 
 impl<'a> Transaction<'a> {
     pub(crate) fn new(request: &str, approver: &'a dyn Approver) -> Self {
-        let request = units::clip(request.trim(), 500);
+        let request = Self::abridge(request);
         Self {
             request,
             approver,
@@ -71,6 +71,11 @@ impl<'a> Transaction<'a> {
             trust_transfers: true,
             state: Mutex::default(),
         }
+    }
+
+    /// A request as the journal keeps it.
+    pub(crate) fn abridge(request: &str) -> String {
+        units::clip(request.trim(), 500)
     }
 
     /// What has changed so far.
@@ -140,6 +145,10 @@ impl<'a> Transaction<'a> {
         let decision = self.approver.approve(proposal);
         job.restart_clock();
         job.check()?;
+        if decision != Decision::Approved {
+            // Otherwise a model could do piecemeal what it was just refused.
+            self.state().unasked = MOST_UNASKED;
+        }
         let refusal = match decision {
             Decision::Approved => return Ok(()),
             Decision::Declined => {
@@ -178,6 +187,6 @@ impl<'a> Transaction<'a> {
     }
 }
 
-pub(super) fn previewed(proposal: &Proposal<'_>) -> String {
+pub(crate) fn previewed(proposal: &Proposal<'_>) -> String {
     format!("Preview only; nothing was changed. {proposal}")
 }

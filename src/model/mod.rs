@@ -1,17 +1,25 @@
 //! Models: what one is asked, and what it replies.
 
-mod http;
+mod filer;
+pub(crate) mod http;
 #[cfg(feature = "embedded")]
 mod local;
 mod message;
-mod spec;
+mod protocol;
+mod providers;
+mod remote;
+pub(crate) mod spec;
 
 use std::time::Duration;
 
 #[cfg(feature = "embedded")]
 pub use self::local::{Download, LocalFiler, LocalModel, LocalOptions};
 pub use self::{
+    filer::ModelFiler,
     message::{Call, Message, Reply, Usage},
+    protocol::Protocol,
+    providers::{PROVIDERS, Provider},
+    remote::{RemoteModel, RemoteOptions},
     spec::{Field, Schema, Shape, ToolSpec},
 };
 use crate::{Error, Job, Result, workspace::Workspace};

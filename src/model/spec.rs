@@ -148,7 +148,37 @@ impl Schema {
     }
 }
 
+/// Starts the description of an argument that an earlier tool describes.
+pub(super) const SAME_AS: &str = "As in ";
+
+/// `tools`, with each argument that several share, such as `where`, described only for the first.
+/// Its fields and their types stay, since some servers allow a model only what the schema lists.
+pub(crate) fn describe_shared_once(tools: &[ToolSpec]) -> Vec<ToolSpec> {
+    let mut shortened = tools.to_vec();
+    for (index, tool) in shortened.iter_mut().enumerate() {
+        let Shape::Object(fields) = &mut tool.parameters.shape else { continue };
+        for field in fields {
+            let first =
+                tools[..index].iter().find(|earlier| earlier.parameters.fields().contains(field));
+            if let (Some(first), Shape::Object(inner)) = (first, &mut field.schema.shape) {
+                inner.iter_mut().for_each(|inner| inner.schema.description.clear());
+                field.schema.description = format!("{SAME_AS}{}", first.name);
+            }
+        }
+    }
+    shortened
+}
+
 impl Shape {
+    /// The type as a person would write it: `boolean`, `[string]`, `largest|smallest`.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Enum(words) => words.join("|"),
+            Self::Array(item) => format!("[{}]", item.shape.label()),
+            other => other.type_name().into(),
+        }
+    }
+
     /// The JSON Schema `type`.
     pub fn type_name(&self) -> &'static str {
         match self {

@@ -1,0 +1,175 @@
+//! The config file. `config.example.toml` documents every key.
+
+use std::{collections::BTreeMap, num::NonZeroUsize, path::Path, time::Duration};
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::{
+    Approve, Error, Result,
+    agent::OnStepLimit,
+    content,
+    mcp::ServerConfig,
+    model::{PROVIDERS, Protocol},
+    tools,
+    units::{self, Size},
+};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Config {
+    pub root: Option<String>,
+    pub model: ModelTable,
+    pub agent: AgentTable,
+    pub tools: ToolsTable,
+    pub mcp: BTreeMap<String, ServerConfig>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ModelTable {
+    pub provider: Option<Spanned<String>>,
+    pub name: Option<String>,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    pub protocol: Option<Protocol>,
+    pub temperature: Option<f64>,
+    pub context_tokens: Option<NonZeroUsize>,
+    pub timeout: Option<Written<Duration>>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct AgentTable {
+    pub max_steps: Option<NonZeroUsize>,
+    pub on_step_limit: OnStepLimit,
+    pub approve: Approve,
+    pub instructions: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ToolsTable {
+    pub enabled: Option<Vec<Spanned<String>>>,
+    pub allowed_extensions: Vec<String>,
+    pub private: Vec<String>,
+    pub return_direct: Vec<Spanned<String>>,
+    pub max_file_size: Option<Written<Size>>,
+    pub max_output: Option<Spanned<usize>>,
+    pub timeout: Option<Written<Duration>>,
+}
+
+/// A quantity written with its unit, or as a bare number of bytes or seconds.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "toml::Value", bound = "Self: TryFrom<toml::Value, Error = Error>")]
+pub(super) struct Written<T>(pub T);
+
+impl TryFrom<toml::Value> for Written<Size> {
+    type Error = Error;
+
+    fn try_from(value: toml::Value) -> Result<Self> {
+        value.as_str().map_or_else(|| value.to_string(), str::to_owned).parse().map(Self)
+    }
+}
+
+impl TryFrom<toml::Value> for Written<Duration> {
+    type Error = Error;
+
+    fn try_from(value: toml::Value) -> Result<Self> {
+        let time = units::duration(
+            &value.as_str().map_or_else(|| format!("{value}s"), str::to_owned),
+            true,
+        );
+        let bad = || {
+            Error::invalid(format!(
+                "{value} is not a length of time; write it like \"90s\" or \"10m\""
+            ))
+        };
+        time.filter(|time| !time.is_zero()).map(Self).ok_or_else(bad)
+    }
+}
+
+impl Config {
+    /// Reads the file at `path`, which may be absent unless it was `asked_for` by name.
+    pub fn load(path: &Path, asked_for: bool) -> Result<Self> {
+        let text = match read_small_file(path) {
+            Err(error) if error.kind == crate::ErrorKind::NotFound && !asked_for => {
+                return Ok(Self::default());
+            }
+            text => text?,
+        };
+        let config: Self = parse_toml(path, &text)?;
+        let bad = |start: usize, message: String| Err(at_line(path, &text, start, &message));
+
+        let built_in = tools::built_in();
+        for name in config.tools.enabled.iter().flatten().chain(&config.tools.return_direct) {
+            let is_outside = name
+                .get_ref()
+                .split_once("__")
+                .is_some_and(|(server, _)| config.mcp.contains_key(server));
+            if !is_outside && !built_in.iter().any(|tool| tool.name() == name.get_ref()) {
+                let known: Vec<_> = built_in.iter().map(|tool| tool.name()).collect();
+                return bad(
+                    name.span().start,
+                    format!(
+                        "there is no tool {:?}; the tools are {}",
+                        name.get_ref(),
+                        known.join(", ")
+                    ),
+                );
+            }
+        }
+        if let Some(name) = &config.model.provider
+            && name.get_ref() != "local"
+            && !PROVIDERS.iter().any(|provider| provider.name == name.get_ref())
+        {
+            let known: Vec<_> = PROVIDERS.iter().map(|provider| provider.name).collect();
+            return bad(
+                name.span().start,
+                format!(
+                    "there is no provider {:?}; use local, {}",
+                    name.get_ref(),
+                    known.join(", ")
+                ),
+            );
+        }
+        if let Some(limit) = config.tools.max_output.as_ref().filter(|limit| *limit.get_ref() < 200)
+        {
+            return bad(limit.span().start, "max_output must be at least 200".into());
+        }
+        Ok(config)
+    }
+}
+
+/// The text of a config file or a recipe, however it was saved.
+pub(super) fn read_small_file(path: &Path) -> Result<String> {
+    use std::io::Read;
+
+    const LARGEST: u64 = 16 << 20;
+    let mut bytes = Vec::new();
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| Error::io(path.display(), error))? as u64 > LARGEST {
+        return Err(Error::new(
+            crate::ErrorKind::TooLarge,
+            format!("{} is larger than 16 MiB", path.display()),
+        ));
+    }
+    Ok(content::decode(&bytes).into_owned())
+}
+
+pub(super) fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        at_line(
+            path,
+            text,
+            error.span().map_or(0, |span| span.start),
+            &error.message().replace(" field `", " key `"),
+        )
+    })
+}
+
+fn at_line(path: &Path, text: &str, offset: usize, message: &str) -> Error {
+    let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+    Error::invalid(format!("{}, line {line}: {}", path.display(), message.trim_end()))
+}

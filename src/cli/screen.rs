@@ -1,0 +1,185 @@
+//! All that reaches stdout and stderr goes through here: escaped, coloured where that is wanted,
+//! and clear of the progress bar.
+
+use std::{
+    fmt::Write as _,
+    io::{self, IsTerminal, Write},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use owo_colors::Style;
+
+use super::places::variable;
+use crate::{Cancel, Progress, Unit, escape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Stream {
+    Out,
+    Err,
+}
+
+/// What a stream can show.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Surface {
+    pub is_terminal: bool,
+    pub has_colour: bool,
+}
+
+impl Surface {
+    /// `text`, which is already escaped, in `style` if there is colour.
+    pub fn paint(self, style: Style, text: &str) -> String {
+        if self.has_colour && !text.is_empty() {
+            style.style(text).to_string()
+        } else {
+            text.to_owned()
+        }
+    }
+}
+
+pub(super) struct Screen {
+    pub out: Surface,
+    pub err: Surface,
+    pub quiet: bool,
+    /// Thrown by Ctrl-C, and by a reader of stdout going away.
+    pub cancel: Cancel,
+    animates: bool,
+    bar: Mutex<Option<(ProgressBar, Progress)>>,
+}
+
+impl Screen {
+    pub fn new(quiet: bool) -> Self {
+        let is_capable = variable("TERM").is_some_and(|term| term != "dumb");
+        let surface = |is_terminal| Surface {
+            is_terminal,
+            has_colour: is_terminal && is_capable && variable("NO_COLOR").is_none(),
+        };
+        let (out, err) = (surface(io::stdout().is_terminal()), surface(io::stderr().is_terminal()));
+        Self {
+            out,
+            err,
+            quiet,
+            cancel: Cancel::default(),
+            animates: err.is_terminal && is_capable && !quiet,
+            bar: Mutex::default(),
+        }
+    }
+
+    /// The terminal's columns, or no limit where there is no terminal.
+    pub fn width(&self, stream: Stream) -> usize {
+        let size = match stream {
+            Stream::Out => rustix::termios::tcgetwinsize(io::stdout()),
+            Stream::Err => rustix::termios::tcgetwinsize(io::stderr()),
+        };
+        size.ok()
+            .map(|size| usize::from(size.ws_col))
+            .filter(|columns| *columns >= 20)
+            .unwrap_or(usize::MAX)
+    }
+
+    /// Writes text that is already escaped and painted, and a line end.
+    pub fn write_line(&self, stream: Stream, text: &str) {
+        let mut bar = self.bar();
+        clear(&mut bar);
+        let line = [text, "\n"].concat();
+        // There is nowhere left to report that stderr failed.
+        match stream {
+            Stream::Err => drop(io::stderr().write_all(line.as_bytes())),
+            Stream::Out if io::stdout().write_all(line.as_bytes()).is_err() => self.cancel.cancel(),
+            Stream::Out => {}
+        }
+    }
+
+    /// Prints a result on stdout.
+    pub fn say(&self, text: &str) {
+        self.write_line(Stream::Out, escape::text(text).trim_end_matches('\n'));
+    }
+
+    pub fn json(&self, value: &impl serde::Serialize) {
+        let json = serde_json::to_string(value).unwrap_or_default();
+        // JSON escapes only the lowest controls by itself; its escapes for the rest mean the same.
+        let mut safe = String::with_capacity(json.len());
+        for c in json.chars() {
+            if escape::is_unsafe(c) {
+                _ = write!(safe, "\\u{:04x}", u32::from(c))
+            } else {
+                safe.push(c)
+            }
+        }
+        self.write_line(Stream::Out, &safe);
+    }
+
+    /// Prints something that the person needs to know even under `--quiet`.
+    pub fn notice(&self, text: &str) {
+        self.write_line(Stream::Err, &self.err.paint(Style::new().yellow(), &escape::text(text)));
+    }
+
+    /// Prints something in passing.
+    pub fn remark(&self, text: &str) {
+        if !self.quiet {
+            self.write_line(
+                Stream::Err,
+                &self.err.paint(Style::new().dimmed(), &escape::text(text)),
+            );
+        }
+    }
+
+    pub fn error(&self, error: &crate::Error) {
+        let label = self.err.paint(Style::new().red().bold(), "error:");
+        self.write_line(Stream::Err, &format!("{label} {}", escape::text(&error.message)));
+    }
+
+    pub fn animates(&self) -> bool {
+        self.animates
+    }
+
+    /// Shows a spinner and `message` until something else is printed.
+    pub fn waiting(&self, message: &str) {
+        self.progress(&Progress { stage: message.into(), ..Progress::default() });
+    }
+
+    pub fn progress(&self, progress: &Progress) {
+        if !self.animates {
+            return;
+        }
+        let template = |progress: &Progress| match (progress.total, progress.unit) {
+            (None, _) if progress.done == 0 => "{spinner} {wide_msg}",
+            (None, Unit::Items) => "{spinner} {msg} {human_pos}",
+            (None, Unit::Bytes) => "{spinner} {msg} {decimal_bytes}",
+            (Some(_), Unit::Items) => "{msg} {wide_bar} {human_pos}/{human_len}",
+            (Some(_), Unit::Bytes) => {
+                "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {eta}"
+            }
+        };
+        let mut shown = self.bar();
+        if shown.as_ref().is_some_and(|(_, last)| {
+            template(last) != template(progress) || last.total != progress.total
+        }) {
+            clear(&mut shown);
+        }
+        let (bar, _) = shown.get_or_insert_with(|| {
+            let style =
+                ProgressStyle::with_template(template(progress)).expect("the templates are valid");
+            let bar = ProgressBar::new(progress.total.unwrap_or(0)).with_style(style);
+            bar.enable_steady_tick(Duration::from_millis(100));
+            (bar, progress.clone())
+        });
+        bar.set_message(escape::line(&progress.stage).into_owned());
+        bar.set_position(progress.done);
+    }
+
+    pub fn clear_progress(&self) {
+        clear(&mut self.bar());
+    }
+
+    fn bar(&self) -> MutexGuard<'_, Option<(ProgressBar, Progress)>> {
+        self.bar.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn clear(shown: &mut Option<(ProgressBar, Progress)>) {
+    if let Some((bar, _)) = shown.take() {
+        bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,151 @@
+//! `Thought:`, `Action:`, `Action Input:` and `Answer:`.
+
+use serde_json::{Map, Value};
+
+use super::Syntax;
+use crate::model::{Call, Reply, ToolSpec};
+
+pub(super) struct React;
+
+impl Syntax for React {
+    fn instructions(&self) -> &'static str {
+        "To use a tool, write exactly this and stop; the Observation is sent to you:\n\
+         Thought: one line of reasoning\nAction: the tool's name\nAction Input: its arguments as one JSON object\n\n\
+         When you are done, write:\nAnswer: your answer"
+    }
+
+    fn stop(&self) -> &'static str {
+        "\nObservation:"
+    }
+
+    fn write_reply(&self, reply: &Reply) -> String {
+        if reply.calls.is_empty() {
+            return format!("Answer: {}", reply.text);
+        }
+        let thought = (!reply.text.is_empty()).then(|| format!("Thought: {}", reply.text));
+        let calls = reply
+            .calls
+            .iter()
+            .map(|call| format!("Action: {}\nAction Input: {}", call.tool, call.arguments));
+        thought.into_iter().chain(calls).collect::<Vec<_>>().join("\n")
+    }
+
+    fn write_observation(&self, text: &str) -> String {
+        format!("Observation: {text}")
+    }
+
+    fn read(&self, text: &str, tools: &[ToolSpec]) -> Reply {
+        let thought = |before: &str| {
+            labelled(before, &["Thought"]).map_or(before, |(_, thought)| thought).trim().to_owned()
+        };
+        let answer = labelled(text, ANSWER);
+        // Whichever comes first counts: an answer after an action rests on a result that was invented.
+        let action = labelled(text, &["Action"])
+            .filter(|(before, _)| answer.is_none_or(|answer| before.len() < answer.0.len()));
+        if let Some((before, call)) =
+            action.and_then(|(before, rest)| Some((before, read_call(rest, tools)?)))
+        {
+            return Reply { text: thought(before), calls: vec![call], ..Reply::default() };
+        }
+        match answer {
+            Some((before, answer)) => {
+                let before =
+                    labelled(before, &["Observation"]).map_or(before, |(before, _)| before);
+                Reply { reasoning: thought(before), text: answer.trim().into(), ..Reply::default() }
+            }
+            None => Reply {
+                text: thought(labelled(text, &["Observation"]).map_or(text, |(before, _)| before)),
+                ..Reply::default()
+            },
+        }
+    }
+
+    fn answer_so_far<'a>(&self, text: &'a str) -> &'a str {
+        let answer =
+            labelled(text, ANSWER).filter(|(before, _)| labelled(before, &["Action"]).is_none());
+        answer.map_or("", |(_, answer)| answer.trim_start())
+    }
+}
+
+const ANSWER: &[&str] = &["Answer", "Final Answer"];
+
+/// What comes before and after the first line that starts with one of `labels` and a colon, in any
+/// case and with any Markdown around the label.
+fn labelled<'a>(text: &'a str, labels: &[&str]) -> Option<(&'a str, &'a str)> {
+    let starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    starts.into_iter().find_map(|start| {
+        let line = text[start..].trim_start_matches([' ', '*', '#']);
+        let label = labels.iter().find(|label| {
+            line.get(..label.len()).is_some_and(|word| word.eq_ignore_ascii_case(label))
+        })?;
+        let rest = line[label.len()..].trim_start_matches(['*', ' ']).strip_prefix([':', '：'])?;
+        Some((&text[..start], rest.strip_prefix("**").unwrap_or(rest)))
+    })
+}
+
+fn read_call(text: &str, tools: &[ToolSpec]) -> Option<Call> {
+    let text = text.trim_start().trim_start_matches(['`', '"', '*', '[']);
+    let (name, rest) = text.split_at(
+        text.find(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).unwrap_or(text.len()),
+    );
+    if name.is_empty() || name.eq_ignore_ascii_case("none") {
+        return None;
+    }
+    let rest = labelled(rest, &["Observation", "Answer", "Final Answer", "Action"])
+        .map_or(rest, |(own, _)| own);
+    let fields = tools
+        .iter()
+        .find(|tool| tool.name == name)
+        .map_or(&[][..], |tool| tool.parameters.fields());
+    let names: Vec<_> = fields.iter().map(|field| field.name.as_str()).collect();
+    let input = labelled(rest, &["Action Input"])
+        .map(|(_, input)| input.trim().trim_start_matches("```json").trim_matches('`').trim());
+    // What cannot be read is passed on as it is, so that the model hears why it is not valid.
+    let arguments = match (input, rest.trim().strip_prefix('(')) {
+        (Some(input), _) if input.starts_with('{') => {
+            next_value(input).map_or(input.into(), |(value, _)| value.to_string())
+        }
+        (Some(input), _) => read_list(&format!("{input})"), &names).unwrap_or(input.into()),
+        (None, Some(list)) => read_list(list, &names).unwrap_or(rest.trim().into()),
+        (None, None) => rest
+            .find('{')
+            .and_then(|at| next_value(&rest[at..]))
+            .map_or("{}".into(), |(value, _)| value.to_string()),
+    };
+    Some(Call { tool: name.into(), arguments, ..Call::default() })
+}
+
+/// Reads `"a.txt", limit=5)` as a JSON object. A value with no name takes the next of `names`.
+fn read_list(mut list: &str, names: &[&str]) -> Option<String> {
+    let mut arguments = Map::new();
+    loop {
+        list = list.trim_start_matches([' ', ',', '\n']);
+        if list.starts_with(')') {
+            return Some(Value::Object(arguments).to_string());
+        }
+        let is_name = |name: &str| name.trim().chars().all(|c| c.is_alphanumeric() || c == '_');
+        let named = list.split_once(['=', ':']).filter(|(name, _)| is_name(name));
+        let (value, rest) = next_value(named.map_or(list, |(_, value)| value))?;
+        match (named, value) {
+            (None, Value::Object(all)) if arguments.is_empty() => arguments = all,
+            (None, value) => drop(arguments.insert((*names.get(arguments.len())?).into(), value)),
+            (Some((name, _)), value) => drop(arguments.insert(name.trim().into(), value)),
+        }
+        list = rest;
+    }
+}
+
+/// One JSON value, or a string in single quotes or a bare word, and what follows it.
+fn next_value(text: &str) -> Option<(Value, &str)> {
+    let text = text.trim_start();
+    if text.starts_with(['"', '{', '[']) {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+        return Some((values.next()?.ok()?, &text[values.byte_offset()..]));
+    }
+    let (word, rest) = match text.strip_prefix('\'') {
+        Some(quoted) => quoted.split_once('\'')?,
+        None => text.split_at(text.find([',', ')'])?),
+    };
+    let is_absent = !text.starts_with('\'') && matches!(word.trim(), "null" | "None");
+    Some((if is_absent { Value::Null } else { word.trim().into() }, rest))
+}

@@ -1,0 +1,313 @@
+//! Any server that speaks OpenAI's chat completions.
+
+mod body;
+mod server;
+mod stream;
+mod trouble;
+
+use std::{
+    sync::{Mutex, MutexGuard, OnceLock, PoisonError},
+    time::Duration,
+};
+
+use self::{
+    body::{Body, Quirks},
+    server::Server,
+    stream::{Assembly, Ending},
+    trouble::Trouble,
+};
+use super::{Model, ModelError, Profile, Protocol, Reply, Request, Signal, protocol};
+use crate::{Error, ErrorKind, Job, Result, runtime};
+
+const MOST_RETRIES: u32 = 4;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+/// A server that asks for longer than this is not coming back while a person waits.
+const LONGEST_WAIT: Duration = Duration::from_secs(90);
+
+/// How to reach a [`RemoteModel`]. Start from [`RemoteOptions::new`].
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct RemoteOptions {
+    /// Such as `http://localhost:11434/v1`.
+    pub base_url: String,
+    /// With none, the server's only model is used.
+    pub model: Option<String>,
+    /// Sent as a bearer token.
+    pub api_key: Option<String>,
+    /// How the model calls tools.
+    pub protocol: Protocol,
+    /// Left out for a server that refuses it.
+    pub temperature: f64,
+    /// How much conversation to send. Less is sent once the server shows that it takes less.
+    pub context_tokens: usize,
+    /// How long the server may stay silent.
+    pub timeout: Duration,
+}
+
+impl RemoteOptions {
+    /// The defaults for the server at `base_url`.
+    pub fn new(base_url: &str) -> Result<Self> {
+        let base_url = base_url.trim_end_matches('/').trim_end_matches("/chat/completions");
+        if !reqwest::Url::parse(base_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+        {
+            return Err(Error::invalid(
+                "the base URL is not valid; write it like http://localhost:8080/v1",
+            ));
+        }
+        Ok(Self {
+            base_url: base_url.into(),
+            model: None,
+            api_key: None,
+            protocol: Protocol::Tools,
+            temperature: 0.0,
+            context_tokens: 32_000,
+            timeout: Duration::from_secs(300),
+        })
+    }
+
+    /// The address without any password in it.
+    fn shown_url(&self) -> String {
+        let Ok(mut url) = reqwest::Url::parse(&self.base_url) else { return String::new() };
+        let _ = (url.set_username(""), url.set_password(None));
+        url.set_query(None);
+        url.as_str().trim_end_matches('/').into()
+    }
+}
+
+/// A [`Model`] on an OpenAI-compatible server.
+pub struct RemoteModel {
+    options: RemoteOptions,
+    server: OnceLock<Result<Server>>,
+    name: OnceLock<String>,
+    learnt: Mutex<Learnt>,
+}
+
+#[derive(Default)]
+struct Learnt {
+    quirks: Quirks,
+    /// The bytes of the last request that was answered, and the tokens that the server counted.
+    last_prompt: Option<(usize, u64)>,
+    context_tokens: Option<usize>,
+}
+
+impl RemoteModel {
+    /// Contacts nothing until it is asked something.
+    pub fn new(options: RemoteOptions) -> Self {
+        let name = options.model.clone().map(OnceLock::from).unwrap_or_default();
+        Self { options, server: OnceLock::new(), name, learnt: Mutex::default() }
+    }
+
+    fn server(&self) -> Result<&Server> {
+        self.server.get_or_init(|| Server::new(&self.options)).as_ref().map_err(Clone::clone)
+    }
+
+    fn name(&self, job: &Job) -> Result<&str> {
+        if let Some(name) = self.name.get() {
+            return Ok(name);
+        }
+        let listed = unless_stopped(job, self.server()?.models())?;
+        let mut models = listed
+            .map_err(|trouble| self.failure(&trouble).hint("no model was named with --model"))?;
+        models.sort();
+        match models.as_slice() {
+            [only] => Ok(self.name.get_or_init(|| only.clone())),
+            [] => Err(Error::invalid(format!("{} has no models", self.options.shown_url()))),
+            _ => Err(Error::invalid(format!(
+                "choose one of this server's models with --model: {}",
+                crate::units::clip(&models.join(", "), 4000)
+            ))),
+        }
+    }
+
+    /// One try. `request` is as the server is to see it, and `original` as the agent made it.
+    fn attempt(
+        &self,
+        request: &Request<'_>,
+        original: &Request<'_>,
+        listen: &mut dyn FnMut(Signal<'_>),
+    ) -> Result<Result<Reply, Trouble>, ModelError> {
+        let (name, syntax) = (self.name(request.job)?, self.syntax(original));
+        let body = Body::new(
+            name,
+            request,
+            self.options.temperature,
+            syntax.map(|syntax| syntax.stop()),
+            &self.learnt().quirks,
+        );
+        let (mut reasoning_told, mut text_told) = (0, 0);
+        let watch = |assembly: &Assembly| {
+            let (reasoning, text) = assembly.parts();
+            let text = syntax.map_or(text, |syntax| syntax.answer_so_far(text));
+            news(reasoning, &mut reasoning_told)
+                .into_iter()
+                .for_each(|more| listen(Signal::Reasoning(more)));
+            news(text, &mut text_told).into_iter().for_each(|more| listen(Signal::Text(more)));
+        };
+        let assembly = match unless_stopped(request.job, self.server()?.complete(&body, watch))? {
+            Ok(assembly) => assembly,
+            Err(trouble) => return Ok(Err(trouble)),
+        };
+        let (ending, is_empty) = (assembly.ending, assembly.len() == 0);
+        let mut reply = Reply { author: name.into(), ..assembly.into_reply() };
+        if let Some(syntax) = syntax {
+            let read = syntax.read(&reply.text, original.tools);
+            reply
+                .reasoning
+                .extend([if reply.reasoning.is_empty() { "" } else { "\n" }, &read.reasoning]);
+            (reply.text, reply.calls) = (read.text, read.calls);
+        }
+        // A call from a reply that did not finish may be missing the filter that made it safe.
+        match (ending, reply.calls.is_empty() && !reply.text.is_empty()) {
+            (Ending::Complete, _) => {}
+            (_, true) => listen(Signal::Warning("The model's answer was cut short.")),
+            (Ending::Cut, _) if is_empty => {
+                return Err(ModelError::Overflow("the server sent an empty reply".into()));
+            }
+            (Ending::Cut, _) => {
+                return Ok(Err(Trouble::Broken("it ended before the model had finished".into())));
+            }
+            (Ending::Length, _) => {
+                return Err(ModelError::Overflow("the model ran out of room for its reply".into()));
+            }
+        }
+        self.notice_truncation(
+            serde_json::to_vec(&body).map_or(0, |json| json.len()),
+            reply.usage.prompt_tokens,
+            listen,
+        );
+        Ok(Ok(reply))
+    }
+
+    fn syntax(&self, request: &Request<'_>) -> Option<&'static dyn protocol::Syntax> {
+        let involves_tools = !request.tools.is_empty() || request.messages.len() > 1;
+        self.options.protocol.syntax().filter(|_| involves_tools)
+    }
+
+    /// Ollama drops the oldest messages without a word. The only sign is a count that stops growing.
+    fn notice_truncation(&self, bytes: usize, tokens: u64, listen: &mut dyn FnMut(Signal<'_>)) {
+        let mut learnt = self.learnt();
+        if let Some((last_bytes, last_tokens)) = learnt.last_prompt.replace((bytes, tokens))
+            && bytes > last_bytes + 1000
+            && (last_tokens / 2..=last_tokens).contains(&tokens)
+            && tokens >= 1000
+            && learnt.context_tokens.replace(last_tokens as usize).is_none()
+        {
+            drop(learnt);
+            let warning = format!(
+                "The server seems to read only about {last_tokens} tokens, so older results are now shortened. Raise its context length if you can."
+            );
+            listen(Signal::Warning(&warning));
+        }
+    }
+
+    /// How long to wait before retry number `retries + 1`, if there is to be one.
+    fn patience(&self, trouble: &Trouble, retries: u32) -> Option<Duration> {
+        let jitter = f64::from(jiff::Timestamp::now().subsec_microsecond() % 1000) / 4000.0;
+        let backoff = (FIRST_WAIT * 2_u32.pow(retries)).mul_f64(1.0 + jitter);
+        let wait = match trouble {
+            Trouble::Refused(refusal) if refusal.may_pass() => {
+                refusal.retry_after.unwrap_or(backoff)
+            }
+            // A server that never answered is not running, and saying so at once is kinder.
+            Trouble::Unreachable(_) if self.learnt().last_prompt.is_some() => backoff,
+            Trouble::Silent if retries == 0 => backoff,
+            Trouble::Broken(_) => backoff,
+            _ => return None,
+        };
+        (retries < MOST_RETRIES && wait <= LONGEST_WAIT).then_some(wait)
+    }
+
+    fn failure(&self, trouble: &Trouble) -> Error {
+        let error = Error::new(
+            ErrorKind::Io,
+            self.redacted(format!("the model server {}: {trouble}", self.options.shown_url())),
+        );
+        match trouble {
+            Trouble::Unreachable(_) => error.hint("is it running?"),
+            Trouble::Refused(refusal) => refusal.hint().into_iter().fold(error, Error::hint),
+            _ => error,
+        }
+    }
+
+    /// Some servers repeat a wrong key in their complaint.
+    fn redacted(&self, text: String) -> String {
+        self.options
+            .api_key
+            .iter()
+            .filter(|key| key.len() > 3)
+            .fold(text, |text, key| text.replace(key, "[key]"))
+    }
+
+    fn learnt(&self) -> MutexGuard<'_, Learnt> {
+        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Model for RemoteModel {
+    fn profile(&self) -> Profile {
+        Profile {
+            name: self.name.get().map_or("the server's model", String::as_str).into(),
+            server: Some(self.options.shown_url()),
+            context_tokens: self.learnt().context_tokens.unwrap_or(self.options.context_tokens),
+            weak: false,
+        }
+    }
+
+    fn prepare(&self, job: &Job) -> Result<()> {
+        self.name(job).map(drop)
+    }
+
+    fn reply(
+        &self,
+        original: &Request<'_>,
+        listen: &mut dyn FnMut(Signal<'_>),
+    ) -> Result<Reply, ModelError> {
+        let flat = self.syntax(original).map(|syntax| protocol::flatten(syntax, original));
+        let request = flat.as_ref().map_or(*original, |(system, messages)| Request {
+            system,
+            messages,
+            tools: &[],
+            forced_tool: None,
+            ..*original
+        });
+        let mut retries = 0;
+        loop {
+            let trouble = match self.attempt(&request, original, listen)? {
+                Ok(reply) => return Ok(reply),
+                Err(Trouble::Refused(refusal)) if refusal.is_overflow() => {
+                    return Err(ModelError::Overflow(self.redacted(refusal.to_string())));
+                }
+                Err(Trouble::Refused(refusal))
+                    if self.learnt().quirks.learn(|parameter| refusal.names(parameter)) =>
+                {
+                    continue;
+                }
+                Err(trouble) => trouble,
+            };
+            let mut wait =
+                self.patience(&trouble, retries).ok_or_else(|| self.failure(&trouble))?;
+            let reason = self.redacted(trouble.to_string());
+            loop {
+                listen(Signal::Retry { reason: &reason, wait });
+                let nap = wait.min(Duration::from_secs(1));
+                unless_stopped(request.job, async { tokio::time::sleep(nap).await })?;
+                wait -= nap;
+                if wait.is_zero() {
+                    break;
+                }
+            }
+            retries += 1;
+        }
+    }
+}
+
+/// What `text` holds beyond the `told` bytes that were passed on already.
+fn news<'a>(text: &'a str, told: &mut usize) -> Option<&'a str> {
+    let more = text.get(*told..).filter(|more| !more.is_empty())?;
+    *told = text.len();
+    Some(more)
+}
+
+fn unless_stopped<T>(job: &Job, work: impl Future<Output = T>) -> Result<T> {
+    runtime::block_on(job.unless_stopped(work))
+}

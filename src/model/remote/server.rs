@@ -1,0 +1,157 @@
+//! The connection to one OpenAI-compatible server.
+
+use async_openai::{
+    Client, config::OpenAIConfig, error::OpenAIError, middleware::HttpRequestFactory,
+};
+use futures_util::StreamExt;
+use reqwest::{
+    Response, StatusCode,
+    header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue},
+};
+use serde::Deserialize;
+
+use super::{
+    RemoteOptions,
+    body::Body,
+    stream::{Assembly, Chunk},
+    trouble::{Refusal, Trouble},
+};
+use crate::{Error, Result, model::http};
+
+/// Ends a server that streams for ever. No model writes this much in one reply.
+const LONGEST_REPLY: usize = 32 << 20;
+
+pub(super) struct Server {
+    client: Client<OpenAIConfig>,
+    sender: Sender,
+    url: String,
+}
+
+/// Takes the place of async-openai's own, which loses the status of errors and retries without end.
+#[derive(Clone)]
+struct Sender {
+    http: reqwest::Client,
+    authorization: Option<HeaderValue>,
+}
+
+impl Sender {
+    async fn send(&self, mut request: reqwest::Request) -> Result<Response, Trouble> {
+        let is_bearer = |value: &HeaderValue| value.as_bytes().starts_with(b"Bearer");
+        if request.headers().get(AUTHORIZATION).is_some_and(is_bearer) {
+            request.headers_mut().remove(AUTHORIZATION);
+        }
+        if let Some(key) = &self.authorization {
+            request.headers_mut().insert(AUTHORIZATION, key.clone());
+        }
+        let response = self.http.execute(request).await?;
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(Trouble::Refused(Refusal::read(response).await))
+        }
+    }
+}
+
+impl Server {
+    pub fn new(options: &RemoteOptions) -> Result<Self> {
+        let authorization = options.api_key.as_ref().map(|key| {
+            let mut value = HeaderValue::from_str(&format!("Bearer {key}"))
+                .map_err(|_| Error::invalid("the API key holds characters that no key does"))?;
+            value.set_sensitive(true);
+            Ok::<_, Error>(value)
+        });
+        let sender = Sender {
+            http: http::client(&options.base_url, options.timeout)?,
+            authorization: authorization.transpose()?,
+        };
+        // Every field is set, because the defaults come from the environment.
+        let config = OpenAIConfig::new()
+            .with_api_base(&options.base_url)
+            .with_api_key("")
+            .with_org_id("")
+            .with_project_id("");
+        let own = sender.clone();
+        let service = tower::service_fn(move |request: HttpRequestFactory| {
+            let sender = own.clone();
+            async move {
+                let response = sender.send(request.build().await?).await?;
+                let kind = response
+                    .headers()
+                    .get(CONTENT_TYPE)
+                    .and_then(|kind| kind.to_str().ok())
+                    .unwrap_or_default();
+                if kind.starts_with("application/json") || kind.starts_with("text/html") {
+                    return Err(Trouble::Whole(response.bytes().await?.into()).into());
+                }
+                Ok::<_, OpenAIError>(response)
+            }
+        });
+        Ok(Self {
+            client: Client::build(sender.http.clone(), config).with_http_service(service),
+            sender,
+            url: options.base_url.clone(),
+        })
+    }
+
+    /// Sends one request, and calls `watch` whenever more of the reply has come.
+    pub async fn complete(
+        &self,
+        body: &Body<'_>,
+        mut watch: impl FnMut(&Assembly),
+    ) -> Result<Assembly, Trouble> {
+        let mut chunks = match self
+            .client
+            .chat()
+            .create_stream_byot::<_, Chunk>(body)
+            .await
+            .map_err(Trouble::from)
+        {
+            Err(Trouble::Whole(bytes)) if bytes.trim_ascii().is_empty() => {
+                return Ok(Assembly::default());
+            }
+            Err(Trouble::Whole(bytes)) => {
+                let whole = serde_json::from_slice(&bytes).map_err(|error| {
+                    OpenAIError::JSONDeserialize(error, String::from_utf8_lossy(&bytes).into())
+                });
+                futures_util::stream::iter([whole]).boxed()
+            }
+            chunks => chunks?,
+        };
+        let mut assembly = Assembly::default();
+        while let Some(chunk) = chunks.next().await {
+            let mut chunk = match chunk {
+                // A keep-alive.
+                Err(OpenAIError::JSONDeserialize(_, text)) if text.trim().is_empty() => continue,
+                chunk => chunk?,
+            };
+            if let Some(error) = chunk.error.take() {
+                return Err(Trouble::Refused(Refusal::new(StatusCode::OK, &error)));
+            }
+            assembly.add(chunk);
+            if assembly.len() > LONGEST_REPLY {
+                return Err(Trouble::Garbled("its reply does not end".into()));
+            }
+            watch(&assembly);
+        }
+        Ok(assembly)
+    }
+
+    /// The names of the server's models.
+    pub async fn models(&self) -> Result<Vec<String>, Trouble> {
+        #[derive(Deserialize)]
+        struct List {
+            data: Option<Vec<Listed>>,
+        }
+        #[derive(Deserialize)]
+        struct Listed {
+            id: String,
+        }
+        let response =
+            self.sender.send(self.sender.http.get(format!("{}/models", self.url)).build()?).await?;
+        let list: List = response
+            .json()
+            .await
+            .map_err(|_| Trouble::Garbled("it does not list its models".into()))?;
+        Ok(list.data.into_iter().flatten().map(|model| model.id).collect())
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests through the built program, each in a scratch home with a cleared environment.
+
+mod mock;
+mod sandbox;
