@@ -24,6 +24,9 @@ pub use self::{
 };
 use crate::{Error, Job, Result, workspace::Workspace};
 
+/// Stands between a request and the text that was piped in with it.
+pub(crate) const PIPED: &str = "\n\nPiped input:\n";
+
 /// Something that reads a conversation and replies with an answer or with tool calls.
 pub trait Model: Send + Sync {
     /// What is known of it without loading or contacting it.

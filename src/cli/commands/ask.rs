@@ -14,6 +14,7 @@ use crate::{
         recipe::Recipe,
         session::Session,
     },
+    model::PIPED,
     model::Usage,
 };
 
@@ -86,6 +87,6 @@ fn request(app: &App, prompt: &str) -> crate::Result<String> {
             Err(Error::invalid("there is no request; give one as an argument, or pipe it in"))
         }
         (request, "") | ("", request) => Ok(request.into()),
-        (request, context) => Ok(format!("{request}\n\nPiped input:\n{context}")),
+        (request, context) => Ok(format!("{request}{PIPED}{context}")),
     }
 }

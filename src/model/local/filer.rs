@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::{
-    EMBEDDER, LocalOptions,
+    LocalOptions,
     engine::{Encoder, dot, normalise},
     store::Store,
 };
@@ -11,6 +11,9 @@ use crate::{
     Job, Result,
     model::{Excerpt, Filer, FolderSample},
 };
+
+/// The model that turns sentences into vectors, in any of fifty languages.
+pub(super) const EMBEDDER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// A [`Filer`] that runs in this process. It cannot follow instructions.
 pub struct LocalFiler {
@@ -26,9 +29,10 @@ struct Learnt {
 
 /// What a folder is about.
 struct Folder {
-    name: Vec<f32>,
-    examples: Vec<Vec<f32>>,
+    /// The direction that its name and its files have in common.
     centre: Vec<f32>,
+    /// How near that a document must be to belong.
+    bar: f32,
 }
 
 impl LocalFiler {
@@ -40,7 +44,7 @@ impl LocalFiler {
 
 impl Filer for LocalFiler {
     fn identity(&self) -> String {
-        format!("{EMBEDDER}, method 1")
+        format!("{EMBEDDER}, method 2")
     }
 
     fn file(
@@ -55,7 +59,7 @@ impl Filer for LocalFiler {
             Some(learnt) => learnt,
             empty => {
                 // Neither the download nor the question before it counts against the tool's time.
-                let [pack] = Store::new(&self.options).prepare([EMBEDDER], &job.part(None))?;
+                let pack = Store::new(&self.options).prepare(EMBEDDER, &job.part(None))?;
                 job.restart_clock();
                 let encoder = Encoder::new(&pack)?;
                 empty.insert(Learnt { encoder, samples: Vec::new(), folders: Vec::new() })
@@ -66,27 +70,61 @@ impl Filer for LocalFiler {
             learnt.folders = folders.iter().map(learn).collect::<Result<_>>()?;
             learnt.samples = folders.to_vec();
         }
-        let meanings =
-            learnt.encoder.embed(&documents.iter().map(describe).collect::<Vec<_>>(), job)?;
-        let best = |meaning: &Vec<f32>| {
-            let fits = learnt.folders.iter().map(|folder| dot(&folder.centre, meaning)).enumerate();
-            fits.filter(|(_, fit)| *fit > 0.3).max_by(|a, b| a.1.total_cmp(&b.1)).map(|best| best.0)
+        let texts: Vec<_> = documents.iter().map(describe).collect();
+        let best = |(text, meaning): (&String, Vec<f32>)| {
+            let margins =
+                learnt.folders.iter().map(|folder| dot(&folder.centre, &meaning) - folder.bar);
+            let fitting =
+                margins.enumerate().filter(|(_, margin)| *margin > 0.0 && !text.is_empty());
+            fitting.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
         };
-        Ok(meanings.iter().map(best).collect())
+        Ok(texts.iter().zip(learnt.encoder.embed(&texts, job)?).map(best).collect())
     }
 }
 
 impl Folder {
     fn learn(sample: &FolderSample, encoder: &Encoder, job: &Job) -> Result<Self> {
-        let texts = sample.examples.iter().map(describe).chain([sample.name.replace('/', " ")]);
-        let mut examples = encoder.embed(&texts.collect::<Vec<_>>(), job)?;
-        let mut centre: Vec<f32> =
-            (0..examples[0].len()).map(|at| examples.iter().map(|e| e[at]).sum()).collect();
+        let examples = sample.examples.iter().map(describe).filter(|text| !text.is_empty());
+        let texts: Vec<_> = examples.chain([sample.name.replace(['/', '_', '-'], " ")]).collect();
+        let meanings = encoder.embed(&texts, job)?;
+        let mut centre: Vec<f32> = (0..encoder.size())
+            .map(|at| meanings.iter().map(|meaning| meaning[at]).sum())
+            .collect();
         normalise(&mut centre);
-        Ok(Self { name: examples.pop().unwrap_or_default(), examples, centre })
+        // The mean of many documents is nearer to any document than a bare name is.
+        Ok(Self { centre, bar: 0.3 - 0.15 / texts.len() as f32 })
     }
 }
 
+/// The telling words of a file's name, then its text. Empty if there is nothing to go by.
 fn describe(document: &Excerpt) -> String {
-    document.text.clone()
+    /// What scanners, cameras and browsers call files.
+    const BLAND: [&str; 13] = [
+        "copy", "doc", "document", "download", "dsc", "file", "image", "img", "new", "page",
+        "scan", "scanned", "untitled",
+    ];
+
+    let stem = document.name.rsplit_once('.').map_or(&document.name[..], |(stem, _)| stem);
+    let words = stem.split(|c: char| !c.is_alphabetic());
+    let telling = words.filter(|word| word.len() > 2 && !BLAND.contains(&&word.to_lowercase()[..]));
+    match (telling.collect::<Vec<_>>().join(" "), document.text.trim()) {
+        (name, "") => name,
+        (name, text) if name.is_empty() => text.into(),
+        (name, text) => format!("{name}. {text}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_counts_only_where_it_says_something() {
+        let described =
+            |name: &str, text: &str| describe(&Excerpt { name: name.into(), text: text.into() });
+        assert_eq!(described("gas_bill-2024.pdf", "Due in May"), "gas bill. Due in May");
+        assert_eq!(described("Scan_0042 copy.pdf", "Due in May"), "Due in May");
+        assert_eq!(described("租赁合同.pdf", " "), "租赁合同");
+        assert_eq!(described("IMG_0001.jpg", ""), "");
+    }
 }

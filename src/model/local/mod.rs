@@ -2,19 +2,26 @@
 
 mod engine;
 mod filer;
+#[cfg(test)]
+mod fixtures;
+mod harness;
+#[cfg(test)]
+mod real_model;
+mod runner;
 mod store;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 pub use self::filer::LocalFiler;
-use self::store::Store;
+use self::{harness::Harness, runner::Runner, store::Store};
 use super::{Model, ModelError, Profile, Reply, Request, Signal};
-use crate::Job;
+use crate::{Error, ErrorKind, Job};
 
 /// The language model that is used unless another is named.
 const DEFAULT: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
-/// The model that turns sentences into vectors, to file documents and to find similar requests.
-const EMBEDDER: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// Which model runs in process, and where it comes from and is kept.
 #[derive(Clone)]
@@ -36,7 +43,7 @@ pub struct LocalOptions {
 /// A download that is about to start.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Download {
-    /// The model's name on the hub, or two names joined by "and".
+    /// The model's name on the hub.
     pub model: String,
     /// How much is still to be fetched.
     pub bytes: u64,
@@ -45,22 +52,37 @@ pub struct Download {
 /// A [`Model`] that runs in this process, so that nothing leaves the machine.
 pub struct LocalModel {
     options: LocalOptions,
+    loaded: Mutex<Option<Harness>>,
 }
 
 impl LocalModel {
     /// A model that is fetched and loaded when it is first needed.
     pub fn new(options: LocalOptions) -> Self {
-        Self { options }
+        Self { options, loaded: Mutex::default() }
     }
 
     /// Whether it is prepared on disk, so that loading it asks nothing and takes little time.
     pub fn is_ready(&self) -> bool {
-        let store = Store::new(&self.options);
-        [self.name(), EMBEDDER].iter().all(|model| store.find(model).is_some())
+        Store::new(&self.options).find(self.name()).is_some()
     }
 
     fn name(&self) -> &str {
         self.options.model.as_deref().unwrap_or(DEFAULT)
+    }
+
+    fn with<T>(
+        &self,
+        job: &Job,
+        work: impl FnOnce(&mut Harness) -> Result<T, ModelError>,
+    ) -> Result<T, ModelError> {
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        let harness = match &mut *loaded {
+            Some(harness) => harness,
+            empty => {
+                empty.insert(Harness::new(Runner::load(&self.options, self.name(), job)?, job)?)
+            }
+        };
+        work(harness)
     }
 }
 
@@ -70,30 +92,18 @@ impl Model for LocalModel {
     }
 
     fn prepare(&self, job: &Job) -> crate::Result<()> {
-        Store::new(&self.options).prepare([self.name(), EMBEDDER], job).map(drop)
+        self.with(job, |_| Ok(())).map_err(|error| match error {
+            ModelError::Failed(error) => error,
+            overflow => Error::new(ErrorKind::TooLarge, overflow.to_string()),
+        })
     }
 
     fn reply(
         &self,
         request: &Request<'_>,
-        _listen: &mut dyn FnMut(Signal<'_>),
+        listen: &mut dyn FnMut(Signal<'_>),
     ) -> Result<Reply, ModelError> {
-        use engine::{Decoder, Role, Session, Vocabulary};
-        let [pack, _] = Store::new(&self.options).prepare([self.name(), EMBEDDER], request.job)?;
-        let (vocabulary, mut session) =
-            (Vocabulary::new(&pack)?, Session::new(Decoder::new(&pack)?));
-        let Some(super::Message::User { text }) = request.messages.last() else {
-            return Ok(Reply::default());
-        };
-        let prompt = vocabulary.chat(&[(Role::User, text), (Role::Assistant, "")])?;
-        let (mut odds, mut tokens) = (session.read(&prompt, request.job)?, Vec::new());
-        while let token = odds.likeliest(|_| 0.0)
-            && token != vocabulary.end_of_turn()?
-            && tokens.len() < 64
-        {
-            tokens.push(token);
-            odds = session.branch(&[(odds.after, &[token])])?.remove(0);
-        }
-        Ok(Reply { text: vocabulary.decode(&tokens)?, ..Reply::default() })
+        let reply = self.with(request.job, |harness| harness.reply(request, listen))?;
+        Ok(Reply { author: self.name().into(), ..reply })
     }
 }

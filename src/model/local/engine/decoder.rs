@@ -142,6 +142,15 @@ impl Decoder {
         self.settings.max_position_embeddings.min(LONGEST)
     }
 
+    pub fn depth(&self) -> usize {
+        self.layers.len()
+    }
+
+    /// How many numbers a token's state has.
+    pub fn width(&self) -> usize {
+        self.settings.hidden_size.get()
+    }
+
     pub fn vocabulary_size(&self) -> usize {
         self.embeddings.rows()
     }
@@ -152,22 +161,23 @@ impl Decoder {
         heads.map(|_| Head::new(self.head_size, self.context())).collect()
     }
 
-    /// Reads `batch` into `memory` from the slot `first` on. Returns the logits that follow each of
-    /// its last `wanted` tokens.
+    /// Reads `batch` into `memory` from the slot `first` on. Returns each token's state after
+    /// `depth` layers.
     pub(super) fn forward(
         &self,
         batch: &[Placed],
         memory: &mut [Head],
         first: usize,
-        wanted: usize,
+        depth: usize,
     ) -> Vec<f32> {
-        let hidden = self.settings.hidden_size.get();
         let mut state: Vec<f32> =
             batch.iter().flat_map(|placed| self.embeddings.row(placed.token as usize)).collect();
         let turns: Vec<Vec<_>> = (batch.iter().map(|placed| placed.position as f32))
             .map(|position| self.frequencies.iter().map(|f| (f * position).sin_cos()).collect())
             .collect();
-        for (layer, heads) in self.layers.iter().zip(memory.chunks_mut(self.shared_heads)) {
+        for (layer, heads) in
+            self.layers.iter().zip(memory.chunks_mut(self.shared_heads)).take(depth)
+        {
             let inputs = self.normed(&state, &layer.attention_norm);
             let [mut queries, mut keys, values] =
                 [&layer.query, &layer.key, &layer.value].map(|matrix| matrix.apply(&inputs));
@@ -191,11 +201,12 @@ impl Decoder {
             });
             ops::add(&mut state, &layer.down.apply(&Inputs::new(&gates, layer.gate.rows())));
         }
-        if wanted == 0 {
-            return Vec::new();
-        }
-        self.predictor
-            .apply(&self.normed(&state[state.len() - wanted * hidden..], &self.final_norm))
+        state
+    }
+
+    /// The logits of the token that follows each of `states`.
+    pub(super) fn predict(&self, states: &[f32]) -> Vec<f32> {
+        self.predictor.apply(&self.normed(states, &self.final_norm))
     }
 
     fn normed(&self, state: &[f32], weights: &[f32]) -> Inputs {

@@ -4,12 +4,13 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::{
-    Pack, Token, Vocabulary,
+    Pack, Token,
     attention::{self, HIDDEN, Head, span},
     kernel::vectorised,
     matrix::{Inputs, Matrix},
     ops,
     pack::{Dimension, unusable},
+    pieces::Pieces,
 };
 use crate::{Job, Result};
 
@@ -56,7 +57,7 @@ struct Layer {
 }
 
 pub struct Encoder {
-    vocabulary: Vocabulary,
+    pack: Pack,
     hidden: usize,
     head_size: usize,
     words: Matrix,
@@ -93,7 +94,7 @@ impl Encoder {
         };
         let table = |name| pack.matrix(&format!("embeddings.{name}_embeddings"), None, hidden);
         let encoder = Self {
-            vocabulary: Vocabulary::new(pack)?,
+            pack: pack.clone(),
             hidden,
             head_size: hidden / heads,
             words: table("word")?,
@@ -108,13 +109,18 @@ impl Encoder {
         Ok(encoder)
     }
 
+    /// How many numbers an embedding has.
+    pub fn size(&self) -> usize {
+        self.hidden
+    }
+
     /// For each text, a vector of length one that stands for the meaning of its start.
     pub fn embed(&self, texts: &[String], job: &Job) -> Result<Vec<Vec<f32>>> {
+        let pieces = Pieces::new(&self.pack)?;
         let embed = |text: &String| {
             job.check()?;
-            let tokens = self.vocabulary.sentence(text, LONGEST)?;
-            if tokens.is_empty() || tokens.iter().any(|&token| token as usize >= self.words.rows())
-            {
+            let tokens = pieces.sentence(text, LONGEST);
+            if tokens.iter().any(|&token| token as usize >= self.words.rows()) {
                 return Err(unusable("its tokenizer does not match its weights"));
             }
             Ok(self.forward(&tokens))

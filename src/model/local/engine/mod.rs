@@ -10,14 +10,16 @@ mod kernel;
 mod matrix;
 mod ops;
 mod pack;
+pub(super) mod pieces;
 mod session;
 #[cfg(test)]
-pub(super) mod tests;
+mod tests;
 mod vocabulary;
 
 pub(super) use self::{
     decoder::Decoder,
     encoder::Encoder,
+    kernel::vectorised,
     ops::{dot, normalise},
     pack::{Pack, PackWriter, map},
     session::{Odds, Session, Slot},

@@ -9,7 +9,7 @@ use std::{
     fs::File,
     io::{self, Write},
     ops::Range,
-    path::{Path, PathBuf},
+    path::Path,
     sync::Arc,
 };
 
@@ -20,7 +20,8 @@ use super::matrix::{self, Matrix};
 use crate::{Error, ErrorKind, Result};
 
 /// Ends every file, and carries the format's version.
-const MAGIC: &[u8; 8] = b"fapack01";
+const MAGIC: &[u8; 8] = b"fapack02";
+const IDENTITY: &str = "identity";
 /// Parts start on a cache line.
 const ALIGNMENT: usize = 64;
 
@@ -38,18 +39,20 @@ pub fn map(path: &Path) -> io::Result<Mmap> {
 pub struct PackWriter<W> {
     out: W,
     written: usize,
+    hash: blake3::Hasher,
     index: Index,
 }
 
 impl<W: Write> PackWriter<W> {
     pub fn new(out: W) -> Self {
-        Self { out, written: 0, index: Index::new() }
+        Self { out, written: 0, hash: blake3::Hasher::new(), index: Index::new() }
     }
 
     pub fn bytes(&mut self, name: &str, bytes: &[u8]) -> io::Result<()> {
         let (start, padded) = (self.written, bytes.len().next_multiple_of(ALIGNMENT));
         self.index.insert(name.into(), start..start + bytes.len());
         self.written += padded;
+        self.hash.update(bytes);
         self.out.write_all(bytes)?;
         self.out.write_all(&[0; ALIGNMENT][..padded - bytes.len()])
     }
@@ -65,6 +68,7 @@ impl<W: Write> PackWriter<W> {
     }
 
     pub fn finish(mut self) -> io::Result<()> {
+        self.bytes(IDENTITY, self.hash.finalize().as_bytes())?;
         let index = serde_json::to_vec(&self.index)?;
         self.out.write_all(&[&index, &(index.len() as u64).to_le_bytes()[..], MAGIC].concat())?;
         self.out.flush()
@@ -74,7 +78,6 @@ impl<W: Write> PackWriter<W> {
 /// An open prepared model. Parts go by the names that Hugging Face checkpoints use.
 #[derive(Clone)]
 pub struct Pack {
-    path: PathBuf,
     file: Arc<Mmap>,
     index: Index,
 }
@@ -90,11 +93,12 @@ impl Pack {
         let start = rest.len().checked_sub(u64::from_le_bytes(*length).try_into().ok()?)?;
         let index: Index = serde_json::from_slice(&rest[start..]).ok()?;
         let whole = index.values().all(|part| rest.get(part.clone()).is_some());
-        whole.then(|| Self { path: path.into(), file: file.into(), index })
+        whole.then(|| Self { file: file.into(), index })
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    /// A hash of all that it holds.
+    pub fn identity(&self) -> Result<&[u8]> {
+        self.bytes(IDENTITY)
     }
 
     /// Asks the system to map every page now, which is quicker than one fault after another.

@@ -103,30 +103,55 @@ impl Session {
         self.prompt.truncate(shared);
         self.parents.clear();
         self.admit(&prompt[shared..])?;
-        let mut logits = Vec::new();
+        let mut states = Vec::new();
         for tokens in prompt[shared..].chunks(BATCH) {
-            let (first, end) = (self.len(), self.len() + tokens.len());
             self.prompt.extend(tokens);
-            logits = self.run(tokens, first, usize::from(end == prompt.len()));
+            states = self.run(tokens, self.decoder.depth());
             job.advance(tokens.len() as u64)?;
         }
+        let logits = self.decoder.predict(&states[states.len() - self.width()..]);
         Ok(Odds::new(Slot(prompt.len() - 1), &logits))
     }
 
     /// Reads each run of tokens after its slot, all at once. Returns the odds after every token.
     pub fn branch(&mut self, runs: &[(Slot, &[Token])]) -> Result<Vec<Odds>, ModelError> {
-        let tokens: Vec<Token> = runs.iter().flat_map(|(_, run)| *run).copied().collect();
-        self.admit(&tokens)?;
         let first = self.len();
-        for &(mut parent, run) in runs {
-            for _ in run {
-                self.parents.push(parent);
-                parent = Slot(self.len() - 1);
-            }
-        }
-        let logits = self.run(&tokens, first, tokens.len());
+        let states = self.grow(runs, self.decoder.depth())?;
+        let logits = self.decoder.predict(&states);
         let rows = logits.chunks(self.decoder.vocabulary_size()).zip(first..);
         Ok(rows.map(|(logits, slot)| Odds::new(Slot(slot), logits)).collect())
+    }
+
+    /// What the model makes of each of `runs` when it directly follows `opening`: its state at the
+    /// run's last token, three quarters of the way through the layers. There the state holds what
+    /// the model is about to say, and not yet how to spell it.
+    pub fn impressions(
+        &mut self,
+        opening: &[Token],
+        runs: &[Vec<Token>],
+        job: &Job,
+    ) -> Result<Vec<Vec<f32>>, ModelError> {
+        if opening.is_empty() || !self.starts_with(opening) {
+            self.read(opening, job)?;
+        }
+        let (mut impressions, width) = (Vec::new(), self.width());
+        for runs in runs.chunks(10) {
+            self.parents.clear();
+            let runs: Vec<_> = runs.iter().map(|run| (Slot(opening.len() - 1), &run[..])).collect();
+            let (states, mut end) = (self.grow(&runs, (self.decoder.depth() * 3).div_ceil(4))?, 0);
+            for (_, run) in runs {
+                end += run.len() * width;
+                impressions.push(states[end.saturating_sub(width)..end].to_vec());
+                job.advance(run.len() as u64)?;
+            }
+        }
+        self.parents.clear();
+        Ok(impressions)
+    }
+
+    /// How many numbers an impression has.
+    pub fn width(&self) -> usize {
+        self.decoder.width()
     }
 
     /// Writes the memory of the prompt. Must directly follow [`read`](Self::read).
@@ -158,8 +183,21 @@ impl Session {
         Ok(())
     }
 
-    /// Reads `tokens`, which have been given the slots from `first` to the last.
-    fn run(&mut self, tokens: &[Token], first: usize, wanted: usize) -> Vec<f32> {
+    fn grow(&mut self, runs: &[(Slot, &[Token])], depth: usize) -> Result<Vec<f32>, ModelError> {
+        let tokens: Vec<Token> = runs.iter().flat_map(|(_, run)| *run).copied().collect();
+        self.admit(&tokens)?;
+        for &(mut parent, run) in runs {
+            for _ in run {
+                self.parents.push(parent);
+                parent = Slot(self.len() - 1);
+            }
+        }
+        Ok(self.run(&tokens, depth))
+    }
+
+    /// Reads `tokens`, which have just been given the last slots, through `depth` layers.
+    fn run(&mut self, tokens: &[Token], depth: usize) -> Vec<f32> {
+        let first = self.len() - tokens.len();
         if tokens.is_empty() {
             return Vec::new();
         }
@@ -176,6 +214,6 @@ impl Session {
         let batch: Vec<_> = tokens.iter().zip(first..).map(place).collect();
         self.tokens_read += tokens.len() as u64;
         // From inside the pool, sharing out work does not put this thread to sleep each time.
-        rayon::scope(|_| self.decoder.forward(&batch, &mut self.memory, first, wanted))
+        rayon::scope(|_| self.decoder.forward(&batch, &mut self.memory, first, depth))
     }
 }

@@ -35,16 +35,6 @@ impl Vocabulary {
         self.run(text, EncodeOptions::no_specials().with_encode_special_tokens(true))
     }
 
-    /// At most `limit` tokens of `text`, between the markers that an encoder expects.
-    pub fn sentence(&self, text: &str, limit: usize) -> Result<Vec<Token>> {
-        let mut tokens =
-            self.run(text, EncodeOptions::default().with_encode_special_tokens(true))?;
-        if tokens.len() > limit {
-            tokens.drain(limit - 1..tokens.len() - 1);
-        }
-        Ok(tokens)
-    }
-
     pub fn decode(&self, tokens: &[Token]) -> Result<String> {
         self.0.decode(tokens, &DecodeOptions::default()).map_err(unusable)
     }

@@ -83,66 +83,52 @@ impl<'a> Store<'a> {
         self.models.open(&key).and_then(|_| Pack::open(&self.models.path(&key)))
     }
 
-    /// Prepares whichever of `models` are not yet, asking once for all that must be downloaded.
-    pub fn prepare<const N: usize>(&self, models: [&str; N], job: &Job) -> Result<[Pack; N]> {
-        let missing = || models.into_iter().filter(|model| self.find(model).is_none());
-        if missing().next().is_some() {
-            let sources = missing().map(|model| Ok((model, Source::of(model)?)));
-            let mut sources = sources.collect::<Result<Vec<_>>>()?;
-            let shelf = self.models.lock(job)?;
-            sources.retain(|(model, _)| self.find(model).is_none());
-            self.download(&sources, job)?;
-            for (_, source) in sources {
-                let (key, origin) = (source.key()?, self.origin(&source));
-                let download = self.downloads.path(&key);
-                let origin = origin.as_ref().unwrap_or(&download);
-                shelf.write(&key, |out| {
-                    let mut pack = PackWriter::new(out);
-                    match origin.is_dir() {
-                        true => safetensors::convert(origin, &mut pack, job)?,
-                        false => gguf::convert(origin, &mut pack, job)?,
-                    }
-                    pack.finish()
-                })?;
-                let _ = fs::remove_dir_all(download);
-            }
+    /// `model`, prepared now if it was not before.
+    pub fn prepare(&self, model: &str, job: &Job) -> Result<Pack> {
+        if let Some(pack) = self.find(model) {
+            return Ok(pack);
         }
-        let packs: Vec<_> = models.iter().filter_map(|model| self.find(model)).collect();
-        packs.try_into().map_err(|_| {
-            Error::new(ErrorKind::Conflict, "the model changed while it was being prepared")
+        let source = Source::of(model)?;
+        let (key, shelf) = (source.key()?, self.models.lock(job)?);
+        // Whoever held the lock may have been preparing the same.
+        if let Some(pack) = self.find(model) {
+            return Ok(pack);
+        }
+        let download = self.downloads.path(&key);
+        let origin = match source {
+            Source::Disk(path) => path,
+            Source::Hub(name) => match hub::snapshot(&self.options.hub_cache, name) {
+                Some(snapshot) => snapshot,
+                None => self.download(name, &download, job).map(|()| download.clone())?,
+            },
+        };
+        shelf.write(&key, |out| {
+            let mut pack = PackWriter::new(out);
+            match origin.is_dir() {
+                true => safetensors::convert(&origin, &mut pack, job)?,
+                false => gguf::convert(&origin, &mut pack, job)?,
+            }
+            pack.finish()
+        })?;
+        // The originals are twice the size, and never read again.
+        let _ = fs::remove_dir_all(download);
+        self.find(model).ok_or_else(|| {
+            Error::new(ErrorKind::Conflict, format!("{model} changed while it was being prepared"))
         })
     }
 
-    /// Where the model's own files are, unless they must be downloaded.
-    fn origin(&self, source: &Source<'_>) -> Option<PathBuf> {
-        match source {
-            Source::Hub(name) => hub::snapshot(&self.options.hub_cache, name),
-            Source::Disk(path) => Some(path.clone()),
-        }
-    }
-
-    fn download(&self, sources: &[(&str, Source<'_>)], job: &Job) -> Result<()> {
-        let wanted: Vec<_> =
-            sources.iter().filter(|(_, from)| self.origin(from).is_none()).collect();
-        if wanted.is_empty() {
-            return Ok(());
-        }
+    fn download(&self, model: &str, folder: &Path, job: &Job) -> Result<()> {
         let hub = Hub::new(self.options, job)?;
-        let mut files = Vec::new();
-        for (model, source) in &wanted {
-            let folder = self.downloads.path(&source.key()?);
-            files.extend(hub.list(model)?.into_iter().map(|file| (*model, file, folder.clone())));
-        }
-        let sizes = files.iter().map(|(_, file, folder)| file.size - file.present(folder));
-        let bytes = sizes.fold(0, u64::saturating_add);
-        let model = wanted.iter().map(|(model, _)| *model).collect::<Vec<_>>().join(" and ");
-        if bytes > 0 && !(self.options.allow_download)(&Download { model: model.clone(), bytes }) {
+        let files = hub.list(model)?;
+        let bytes =
+            files.iter().map(|file| file.size - file.present(folder)).fold(0, u64::saturating_add);
+        if bytes > 0 && !(self.options.allow_download)(&Download { model: model.into(), bytes }) {
             let message = format!("{model} was not downloaded");
             return Err(Error::new(ErrorKind::Declined, message).hint(hub::WAYS));
         }
         let shelf = self.downloads.lock(job)?;
         job.begin("Downloading the model", Some(bytes), Unit::Bytes);
-        let outcome = files.iter().try_for_each(|(model, file, to)| hub.download(model, file, to));
+        let outcome = files.iter().try_for_each(|file| hub.download(model, file, folder));
         shelf.trim();
         outcome
     }

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use super::convert::{check_family, invalid, write_tensor};
 use crate::{
     Error, Job, Result, Unit,
-    model::local::engine::{Pack, PackWriter, map},
+    model::local::engine::{Pack, PackWriter, map, pieces},
 };
 
 /// Whether a repository's file is one that [`convert`] reads.
@@ -58,8 +58,12 @@ pub fn convert(folder: &Path, pack: &mut PackWriter<impl Write>, job: &Job) -> i
     let parsed: Settings = serde_json::from_slice(&settings).map_err(invalid(&files[0]))?;
     check_family(&parsed.model_type)?;
     pack.bytes(Pack::SETTINGS, &settings)?;
-    let tokenizer = tokenizers::canonicalize_file(&files[1]).map_err(invalid(&files[1]))?;
-    pack.bytes(Pack::TOKENIZER, tokenizer.as_bytes())?;
+    if parsed.model_type == "bert" {
+        pieces::write(&fs::read(&files[1])?, pack)?;
+    } else {
+        let tokenizer = tokenizers::canonicalize_file(&files[1]).map_err(invalid(&files[1]))?;
+        pack.bytes(Pack::TOKENIZER, tokenizer.as_bytes())?;
+    }
 
     let total = files[2..].iter().flat_map(fs::metadata).map(|file| file.len()).sum();
     job.begin("Preparing the model", Some(total), Unit::Bytes);

@@ -1,0 +1,118 @@
+//! Turns the steps of a plan into the calls that the tools take.
+
+use std::os::unix::fs::FileExt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+
+use super::{grammar::Step, signature::Origin, tree::Tree, turn::Done, values::Meaning};
+use crate::{model::Call, workspace::LastLink};
+
+/// A call that may have blanks left in it.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct Pending {
+    pub tool: String,
+    pub arguments: Json,
+    /// Whether its path is whatever the call before it finds.
+    pub on_found: bool,
+    /// The keys of an argument that the model is yet to write.
+    pub to_compose: Option<Vec<String>>,
+}
+
+impl Pending {
+    pub fn new(step: &Step<'_>) -> Self {
+        let mut call = Self {
+            tool: step.tool.name.clone(),
+            arguments: json!({}),
+            on_found: false,
+            to_compose: None,
+        };
+        for (parameter, value) in &step.arguments {
+            let given = match &value.meaning {
+                Meaning::Given(given) => given.clone(),
+                Meaning::Found => {
+                    call.on_found = true;
+                    continue;
+                }
+                Meaning::Compose => {
+                    call.to_compose = Some(parameter.keys.clone());
+                    continue;
+                }
+            };
+            match call.at(&parameter.keys) {
+                Json::Array(list) => list.push(given),
+                empty => *empty = if parameter.repeats { json!([given]) } else { given },
+            }
+        }
+        for name in &step.tool.confirmations {
+            call.arguments[name] = json!(true);
+        }
+        if step.tool.origin == Origin::Familiar {
+            if step.is_file_by_file() && !step.is_filtered() {
+                call.arguments["where"] = json!({"glob": ["*"]});
+            }
+            // People who ask for a word to be replaced mean wherever it stands.
+            if step.tool.name == "edit_file" {
+                call.arguments["all"] = json!(true);
+            }
+        }
+        call
+    }
+
+    pub fn at(&mut self, keys: &[String]) -> &mut Json {
+        keys.iter().fold(&mut self.arguments, |json, key| &mut json[key])
+    }
+
+    /// The calls that act on what `finder` found: none, if it found nothing.
+    pub fn on(&self, finder: &Done<'_>, tree: &Tree<'_>) -> Vec<Self> {
+        let with = |path: Json, filter: Option<Json>| {
+            let mut call = Self { on_found: false, ..self.clone() };
+            call.arguments["path"] = path;
+            filter.into_iter().for_each(|filter| call.arguments["where"] = filter);
+            call
+        };
+        let asked = &finder.arguments;
+        let takes_filter =
+            ["move_file", "copy_file", "delete_file", "edit_file", "create_archive", "search_text"];
+        if asked["sort"].is_string() || !takes_filter.contains(&&self.tool[..]) {
+            return finder
+                .listed(tree)
+                .into_iter()
+                .take(20)
+                .map(|node| with(json!(node.path), None))
+                .collect();
+        }
+        // A reply may list only some of the matches, so the question itself is asked again.
+        let mut filter = asked.get("where").cloned().unwrap_or(json!({"glob": ["*"]}));
+        match finder.tool {
+            "search_text" => filter["containing"] = asked["pattern"].clone(),
+            "find_duplicates" => filter["duplicate"] = json!(true),
+            _ => {}
+        }
+        vec![with(asked.get("path").cloned().unwrap_or(json!(".")), Some(filter))]
+    }
+
+    pub fn finish(mut self, tree: &Tree<'_>) -> Call {
+        let text = |key: &str| self.arguments[key].as_str();
+        // What a person adds to a file is a line of its own.
+        if let (Some(path), Some(line)) = (text("path"), text("content"))
+            && self.tool == "write_file"
+            && self.arguments["append"] == true
+        {
+            let before = if ends_mid_line(path, tree) == Some(true) { "\n" } else { "" };
+            self.arguments["content"] = json!(format!("{before}{line}\n"));
+        }
+        Call { tool: self.tool, arguments: self.arguments.to_string(), ..Call::default() }
+    }
+}
+
+fn ends_mid_line(path: &str, tree: &Tree<'_>) -> Option<bool> {
+    let workspace = tree.workspace?;
+    let (file, stat) =
+        workspace.open_file(&workspace.existing(path, LastLink::Follow).ok()?.path).ok()?;
+    // Two bytes, for UTF-16.
+    let mut end = [0; 2];
+    let end = &mut end[..stat.size.min(2) as usize];
+    file.read_exact_at(end, stat.size - end.len() as u64).ok()?;
+    Some(!matches!(end, [] | [.., b'\n'] | [b'\n', 0]))
+}

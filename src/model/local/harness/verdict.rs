@@ -1,0 +1,94 @@
+//! Decides whether the best plan is sure enough to act on. A change is never a guess.
+
+use super::{
+    grammar::{Draft, Grammar, Step},
+    mentions::{EXCEPTIONS, Reading},
+    signature::{ASK, CANNOT, Origin},
+    words::Set,
+};
+
+/// A change must be this far ahead of a rival that would do something else.
+const LEAD: f32 = 0.3;
+/// A change that scores less than this fits the request too badly.
+const LOWEST: f32 = -12.0;
+
+const UNCLEAR: &str = "I'm not sure what you want done, so I changed nothing. Which files do you \
+    mean, and what should happen to them?";
+const BEYOND: &str = "I can't do that: none of the tools that I have here does it.";
+
+/// What to say instead of carrying out the first of the scored `plans`, if anything.
+pub fn objection(
+    plans: &[(&Draft<'_>, f32)],
+    grammar: &Grammar<'_>,
+    reading: &Reading<'_>,
+) -> Option<String> {
+    let Some(&(best, score)) = plans.first() else { return Some(UNCLEAR.into()) };
+    let opens_with = |name| {
+        best.steps
+            .first()
+            .is_some_and(|step| step.tool.origin == Origin::Reply && step.tool.name == name)
+    };
+    if !best.changes() {
+        return [(ASK, UNCLEAR), (CANNOT, BEYOND)]
+            .into_iter()
+            .find(|(name, _)| opens_with(*name))
+            .map(|(_, text)| text.into());
+    }
+    let changing: Vec<_> = best.steps.iter().filter(|step| step.tool.changes).collect();
+    if let Some((_, value)) =
+        changing.iter().flat_map(|step| &step.arguments).find(|(_, value)| value.ambiguous)
+    {
+        let rivals = reading.mentions.iter().filter(|m| m.ambiguous && value.claims.meets(m.words));
+        let rivals: Vec<_> = rivals.map(|mention| &mention.value[..]).collect();
+        return Some(format!(
+            "That fits more than one, so I changed nothing. Which do you mean: {}?",
+            rivals.join(", or ")
+        ));
+    }
+    if let Some(words) = unheeded(&changing, grammar.left_out(best), reading) {
+        let words: Vec<_> = words.members().map(|index| reading.words.typed(index)).collect();
+        return Some(format!(
+            "I could not work out what to do with \"{}\", so I changed nothing. Can you say it another way, or one step at a time?",
+            words.join(" ")
+        ));
+    }
+    let contested =
+        plans.iter().any(|(rival, close)| *close > score - LEAD && effect(rival) != effect(best));
+    (contested || score < LOWEST).then(|| UNCLEAR.into())
+}
+
+/// Words that the plan leaves out, and that may have been meant to limit it.
+fn unheeded(changing: &[&Step<'_>], left_out: Set, reading: &Reading<'_>) -> Option<Set> {
+    let only_if = |holds: bool, words| if holds { words } else { Set::NONE };
+    let spares =
+        changing.iter().any(|step| step.get("exclude").or(step.get("duplicate")).is_some());
+    let leading = |set: Set| {
+        Set::of(set.members().filter(|index| *index < 2 && !reading.words.among("i we").has(0)))
+    };
+    let limits = [
+        leading(reading.words.among("don't dont not never 别")),
+        only_if(!spares, reading.words.among(EXCEPTIONS)),
+        only_if(changing.iter().any(|step| step.is_sweeping()), reading.qualifiers()),
+    ];
+    let mentions = reading
+        .mentions
+        .iter()
+        .filter(|mention| mention.weight >= 4.0)
+        .map(|mention| mention.words);
+    limits.into_iter().chain(mentions).find(|words| !words.is_empty() && left_out.holds(*words))
+}
+
+/// Which tools change which paths.
+fn effect<'a>(plan: &'a Draft<'_>) -> Vec<(&'a str, Option<&'a str>)> {
+    let changing =
+        plan.steps.iter().filter(|step| step.tool.changes && step.tool.name != "make_directory");
+    // With a filter, different folders often come to the same files.
+    changing
+        .map(|step| {
+            (
+                &step.tool.name[..],
+                step.get("path").filter(|_| !step.is_filtered()).map(|path| path.text()),
+            )
+        })
+        .collect()
+}
