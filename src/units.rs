@@ -79,6 +79,12 @@ fn amount_and_unit(text: &str) -> Option<(f64, String)> {
     Some((text[..end].parse().ok()?, text[end..].trim().to_ascii_lowercase()))
 }
 
+/// A number of seconds as a clock shows it: `01:02:03`.
+pub fn clock(seconds: i64) -> String {
+    let (sign, seconds) = (if seconds < 0 { "-" } else { "" }, seconds.unsigned_abs());
+    format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
 /// A number with its thousands set apart: `12,345`.
 pub fn number(value: u64) -> String {
     match value {

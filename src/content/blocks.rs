@@ -179,7 +179,7 @@ impl<'a> Blocks<'a> {
     /// Learns from the start of the file how to read all of it.
     fn begin(&mut self) -> io::Result<()> {
         self.begun = true;
-        let mark = Encoding::for_bom(self.pending());
+        let mark = encoding::marked(self.pending());
         self.stated = self.stated.or(mark.map(|(marked, _)| marked));
         let mark = mark.filter(|(marked, _)| Some(*marked) == self.stated);
         self.start = mark.map_or(0, |(_, length)| length);

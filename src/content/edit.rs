@@ -5,7 +5,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, ISO_2022_JP};
 use regex::Regex;
 
 use super::{
@@ -65,6 +65,10 @@ impl Edit {
 
     /// `file` with every match replaced, unless that is larger than `most` bytes.
     pub fn apply(&self, file: &Editable, most: u64) -> Result<Edited> {
+        // Its bytes mean different things by what came before, so a part cannot be swapped alone.
+        if file.encoding == ISO_2022_JP {
+            return Err(unsupported("text that is saved as ISO-2022-JP cannot be edited"));
+        }
         let text = file.text();
         let mut tracer = Tracer::new(file);
         let mut edited =

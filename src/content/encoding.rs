@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE};
 use unicode_normalization::UnicodeNormalization;
 
 use super::unsupported;
@@ -19,7 +19,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// The encoding of `bytes`, which must not end inside a character.
 pub(super) fn detect(bytes: &[u8]) -> &'static Encoding {
-    if let Some((marked, _)) = Encoding::for_bom(bytes) {
+    if let Some((marked, _)) = marked(bytes) {
         return marked;
     }
     if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
@@ -37,6 +37,17 @@ pub(super) fn detect(bytes: &[u8]) -> &'static Encoding {
         }
     }
     detector.guess(None, Utf8Detection::Allow)
+}
+
+/// The encoding that the start of a file announces, and the length of its byte-order mark.
+pub(super) fn marked(head: &[u8]) -> Option<(&'static Encoding, usize)> {
+    Encoding::for_bom(head).or_else(|| {
+        // This one is valid UTF-8 as well, and is known by its shifts to Japanese.
+        let shift = memchr::memchr_iter(0x1b, head).find(|&at| head.get(at + 1) == Some(&b'$'))?;
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
+        detector.feed(&head[..head.len().min(shift + SAMPLE)], false);
+        (detector.guess(None, Utf8Detection::Allow) == ISO_2022_JP).then_some((ISO_2022_JP, 0))
+    })
 }
 
 pub(super) fn is_utf16(encoding: &'static Encoding) -> bool {

@@ -46,15 +46,15 @@ impl Format {
             _ => {}
         }
         let is_wide = Encoding::for_bom(head).is_some_and(|(marked, _)| is_utf16(marked));
-        let has_nul = !is_wide && memchr::memchr(0, head).is_some();
-        if has_nul && head.get(257..262) == Some(b"ustar") {
+        let is_binary = !is_wide && is_binary(head);
+        if is_binary && head.get(257..262) == Some(b"ustar") {
             return Self::Tar;
         }
         // Viewers put up with a kilobyte of rubbish before the header, so such files exist.
         if named(&["pdf"]) && memmem::find(&head[..head.len().min(1024)], b"%PDF-").is_some() {
             return Self::Pdf;
         }
-        if has_nul {
+        if is_binary {
             return Self::Binary;
         }
         let decoded = is_wide.then(|| super::decode(head));
@@ -87,6 +87,13 @@ impl Format {
     }
 }
 
+/// Text has no NUL, but for the odd one that an export or a crash leaves in it.
+fn is_binary(head: &[u8]) -> bool {
+    let nuls = memchr::memchr_iter(0, head).count();
+    let is_control = |byte: &u8| matches!(byte, 1..=6 | 0x0e..=0x1a | 0x1c..=0x1f);
+    nuls > 0 && (nuls * 32 > head.len() || head.iter().any(is_control))
+}
+
 fn starts_with(text: &[u8], prefix: &str) -> bool {
     text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
 }
@@ -117,7 +124,7 @@ mod tests {
 
     #[test]
     fn content_decides_and_the_name_only_breaks_ties() {
-        let cases: [(&[u8], &str, Format); 12] = [
+        let cases: [(&[u8], &str, Format); 14] = [
             (b"just words", "a.pdf", Format::Text),
             (b"%PDF-1.7\n", "a.txt", Format::Pdf),
             (b"\r\njunk%PDF-1.4", "a.PDF", Format::Pdf),
@@ -130,6 +137,8 @@ mod tests {
             (b"From: a@b\nMessage-ID: <1>\n\nhi", "1", Format::Mail),
             (b"\xff\xfe\0\0a\0\0\0", "a.txt", Format::Binary),
             (b"a\0b", "a.txt", Format::Binary),
+            (b"name,city\nAnn\0,York\nBo,Leeds\nCy,Hull\n", "a.csv", Format::Text),
+            (b"\x02\0 a header, then a long run of words", "a", Format::Binary),
         ];
         for (head, name, format) in cases {
             assert_eq!(Format::of(head, name.as_ref()), format, "{}", head.escape_ascii());

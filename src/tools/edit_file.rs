@@ -12,7 +12,6 @@ use crate::{
     Error, ErrorKind, Result, Unit,
     changes::{Attributes, Draft, NewFile},
     content::{self, Edit, Editable, Edited},
-    escape,
     query::{Access, Purpose, Query, Sample, Where, replacement, text::bad_pattern},
     units::{self, count},
     workspace::{Entry, LastLink},
@@ -231,8 +230,8 @@ fn absent(entry: &Entry, text: &str, old: &str) -> Error {
         (1..).zip(text.lines()).find(|(_, line)| loosely(line).contains(&wanted))
     }) {
         Some((number, line)) => error.hint(format!(
-            "case and spaces must match, and line {number} is \"{}\"",
-            escape::line(&units::clip(line, 200))
+            "case and spaces must match, and line {number} is {:?}",
+            units::clip(line, 200)
         )),
         None => error.hint("read_file shows its exact text"),
     }

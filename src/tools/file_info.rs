@@ -11,7 +11,7 @@ use crate::{
     content::{Blocks, Counts, Details, Format},
     escape,
     query::{Flow, Reach, walk},
-    units::{Size, count, number},
+    units::{Size, clock, count, number},
     workspace::{Entry, EntryKind, LastLink},
 };
 
@@ -142,9 +142,6 @@ impl Info {
         };
         let holds =
             |(files, folders)| format!("{} and {}", count(files, "file"), count(folders, "folder"));
-        let clock = |seconds: u64| {
-            format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
-        };
         let facts = [
             ("holds", files.zip(*folders).map(holds)),
             ("points to", target.clone()),
@@ -171,7 +168,7 @@ impl Info {
                     .zip(details.height)
                     .map(|(width, height)| format!("{width} × {height}")),
             ),
-            ("playing time", details.seconds.map(clock)),
+            ("playing time", details.seconds.map(|seconds| clock(seconds as i64))),
         ];
         let head = format!("{}: {kind}, {}", self.path, Size(self.size).exact());
         let facts =

@@ -9,6 +9,7 @@ use super::{Bytes, Reading, Want, broken, locked, prose::Prose};
 use crate::{
     Error, Result,
     content::{Details, details, unreadable},
+    units,
 };
 
 /// As many as Excel has.
@@ -98,6 +99,10 @@ impl Rows<'_> {
             Data::Empty => return,
             Data::Float(number) => number_text(*number),
             Data::DateTime(time) => time_text(time),
+            Data::DurationIso(text) => match text.parse::<jiff::SignedDuration>() {
+                Ok(duration) => units::clock(duration.as_secs()),
+                Err(_) => text.clone(),
+            },
             Data::String(text) => text.replace(['\n', '\t'], " "),
             Data::Bool(value) => value.to_string().to_uppercase(),
             other => other.to_string(),
@@ -121,9 +126,7 @@ fn number_text(number: f64) -> String {
 fn time_text(time: &ExcelDateTime) -> String {
     let days = time.as_f64();
     if time.is_duration() || (0.0..1.0).contains(&days) {
-        let (sign, seconds) =
-            (if days < 0.0 { "-" } else { "" }, (days.abs() * 86_400.0).round() as u64);
-        return format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+        return units::clock((days * 86_400.0).round() as i64);
     }
     // Outside the years 1900 to 9999 a spreadsheet shows no date either.
     if !(1.0..2_958_466.0).contains(&days) {

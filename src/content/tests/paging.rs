@@ -41,6 +41,24 @@ fn every_saved_form_reads_the_same() {
 }
 
 #[test]
+fn legacy_encodings_of_other_scripts() {
+    let japanese = "家賃は毎月の末日までに支払うものとします。\n";
+    let cases = [
+        (japanese, "shift_jis"),
+        (japanese, "euc-jp"),
+        (japanese, "iso-2022-jp"),
+        ("租金应当在每个月的最后一天之前支付。\n", "gbk"),
+        ("租金應當在每個月的最後一天之前支付。\n", "big5"),
+        ("임대료는 매월 말일까지 지급하여야 합니다.\n", "euc-kr"),
+        ("Арендная плата вносится до конца месяца.\n", "windows-1251"),
+    ];
+    for (text, label) in cases {
+        let saved = encoding_rs::Encoding::for_label(label.as_bytes()).unwrap().encode(text).0;
+        assert_eq!(all_pages(&file_of(saved), 9, 99), text, "{label}");
+    }
+}
+
+#[test]
 fn pages_join_up_to_the_whole_text() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..12 {

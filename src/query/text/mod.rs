@@ -16,6 +16,9 @@ use crate::{
     content::{Blocks, Documents, Format, literal_pattern},
 };
 
+/// A space, or one of the no-break spaces that come along with text from web pages.
+const SPACE: &str = "[ \u{a0}\u{202f}]";
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Options {
     pub regex: bool,
@@ -31,7 +34,7 @@ pub(crate) struct Needle {
     /// For a phrase in a document, which may wrap from one line to the next.
     in_prose: Option<RegexMatcher>,
     in_markup: Clue,
-    kind: Kind,
+    shortcut: Shortcut,
 }
 
 /// Tells from a web page's source whether the text that it shows may hold a literal, which spares
@@ -62,11 +65,14 @@ impl Clue {
     }
 }
 
+/// What a search of a block's bytes, before they are decoded, can settle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
-    Regex,
-    AsciiLiteral,
-    OtherLiteral,
+enum Shortcut {
+    None,
+    /// ASCII has the same bytes in every encoding, so a block without it needs no decoding.
+    MissIsFinal,
+    /// Any other literal that is found shows the block to be UTF-8, even if parts are damaged.
+    HitIsFinal,
 }
 
 impl Needle {
@@ -89,17 +95,21 @@ impl Needle {
                 in_lines,
                 in_prose: None,
                 in_markup: Clue::default(),
-                kind: Kind::Regex,
+                shortcut: Shortcut::None,
             });
         }
         let phrase = phrase_pattern(pattern);
         Ok(Self {
-            in_lines: build(&literal_pattern(pattern), true)?,
+            in_lines: build(&literal_pattern(pattern).replace(' ', SPACE), true)?,
             in_prose: (phrase != regex::escape(pattern))
                 .then(|| build(&phrase, false))
                 .transpose()?,
             in_markup: Clue::of(pattern),
-            kind: if pattern.is_ascii() { Kind::AsciiLiteral } else { Kind::OtherLiteral },
+            shortcut: match pattern.is_ascii() {
+                true if pattern.contains(' ') => Shortcut::None,
+                true => Shortcut::MissIsFinal,
+                false => Shortcut::HitIsFinal,
+            },
         })
     }
 
@@ -167,7 +177,7 @@ impl Searcher {
             // Tags and entities can break up a phrase, so a page whose source has no match is read
             // as a browser shows it.
             let mut worth_parsing = false;
-            scan.stream(&mut blocks, needle.kind, job, |bytes| {
+            scan.stream(&mut blocks, needle.shortcut, job, |bytes| {
                 worth_parsing =
                     format == Format::Html && (worth_parsing || needle.in_markup.is_in(bytes));
             })?;

@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
 
-use super::Kind;
+use super::Shortcut;
 use crate::{
     Job, Result,
     content::{Blocks, PAGE_BREAK},
@@ -83,7 +83,7 @@ impl<'a> Scan<'a> {
     pub fn stream(
         &mut self,
         blocks: &mut Blocks,
-        kind: Kind,
+        shortcut: Shortcut,
         job: &Job,
         mut inspect: impl FnMut(&[u8]),
     ) -> Result<()> {
@@ -92,12 +92,9 @@ impl<'a> Scan<'a> {
         while let Some(block) = blocks.next(job)? {
             inspect(block.bytes);
             let is_whole = carried.is_empty() && !block.is_cut();
-            // Decoding is most of the cost in a file with no match, and a literal can often do
-            // without: ASCII is found in the bytes of any encoding, and other text found in them
-            // shows that they are UTF-8, even if some are damaged.
-            let in_bytes = kind != Kind::Regex && is_match(self.matcher, block.bytes);
-            if kind != Kind::AsciiLiteral || in_bytes || !is_whole {
-                let decoded = (kind != Kind::OtherLiteral || !in_bytes).then(|| block.text());
+            let in_bytes = shortcut != Shortcut::None && is_match(self.matcher, block.bytes);
+            if shortcut != Shortcut::MissIsFinal || in_bytes || !is_whole {
+                let decoded = (shortcut != Shortcut::HitIsFinal || !in_bytes).then(|| block.text());
                 let text = decoded.as_ref().map_or(block.bytes, |text| text.as_bytes());
                 let flow = if is_whole {
                     self.lines(text, 0, false)

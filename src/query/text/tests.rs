@@ -35,6 +35,13 @@ fn every_saved_form_gives_the_same_hits() {
 }
 
 #[test]
+fn a_space_matches_a_no_break_space() {
+    for bytes in saved_forms("café for Ann\u{a0}Lee\nAnn Lee\nAnn\tLee") {
+        assert_eq!(lines(bytes, "ann lee", Options::default()), [1, 2]);
+    }
+}
+
+#[test]
 fn accents_match_in_either_form_and_beside_damaged_bytes() {
     assert_eq!(lines("cafe\u{301}\ncafé", "café", Options::default()), [1, 2]);
     assert_eq!(lines(b"\xff\nM\xc3\xbcller\n\xc3", "müller", Options::default()), [2]);
