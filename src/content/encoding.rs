@@ -17,12 +17,13 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     detect(bytes).decode_with_bom_removal(bytes).0
 }
 
-/// The encoding of `bytes`, which must not end inside a character.
+/// The encoding of `bytes`.
 pub(super) fn detect(bytes: &[u8]) -> &'static Encoding {
     if let Some((marked, _)) = marked(bytes) {
         return marked;
     }
-    if Encoding::utf8_valid_up_to(bytes) == bytes.len() {
+    let valid = Encoding::utf8_valid_up_to(bytes);
+    if valid == bytes.len() {
         return UTF_8;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -36,7 +37,11 @@ pub(super) fn detect(bytes: &[u8]) -> &'static Encoding {
             break;
         }
     }
-    detector.guess(None, Utf8Detection::Allow)
+    // UTF-8 that was cut short in a character is still UTF-8, but `caf\xe9` alone is not.
+    detector.guess(
+        None,
+        if bytes[..valid].is_ascii() { Utf8Detection::Deny } else { Utf8Detection::Allow },
+    )
 }
 
 /// The encoding that the start of a file announces, and the length of its byte-order mark.

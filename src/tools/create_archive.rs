@@ -77,13 +77,15 @@ impl Tool for CreateArchive {
             format!("It holds {}, {} before packing.", count(files, "file"), Size(bytes)),
         );
 
+        // What other users could not read before, they must not read in the archive.
+        let is_shared = members.iter().all(|(entry, _)| entry.stat.mode & 0o004 != 0);
+        let attributes = Attributes { mode: (!is_shared).then_some(0o600), modified: None };
+
         let ticket = draft.create(NewFile { path: to, size: None, replaces: None });
         draft.produce(move |stage| {
             stage.job().begin("Packing", Some(bytes), Unit::Bytes);
             let access = Access { job: stage.job(), ..access };
-            stage.file(ticket, Attributes::default(), |output| {
-                pack(access, packing, &members, output)
-            })
+            stage.file(ticket, attributes, |output| pack(access, packing, &members, output))
         });
         context.apply(draft)
     }

@@ -52,7 +52,7 @@ fn cached_text_does_not_outlive_the_trash() {
     assert!(is_cached);
     sandbox.tool("delete_file", json!({"path": "will.odt", "confirm": true}));
     sandbox.run(&["trash", "empty", "--yes"]).expect(0, "");
-    assert_eq!(copies(&sandbox, "all to the cat"), [PathBuf::new(); 0]);
+    assert_eq!(copies(&sandbox, "all to the cat"), Vec::<PathBuf>::new());
 }
 
 #[test]

@@ -9,6 +9,8 @@ use crate::{
     content::{Details, details, unsupported},
 };
 
+const DAMAGED: &str = "(This page is damaged, and some of its text is lost.)";
+
 pub(super) fn read(mut source: Source) -> Result<Reading> {
     let document = Document::load(source.read_all()?).map_err(|error| match error {
         pdfboss_core::Error::Encrypted => locked(),
@@ -37,9 +39,12 @@ fn text(document: &Document, pages: usize) -> Result<String> {
             pdfboss_output::extract_text_reporting_cached(document, &page, &fonts, order)
                 .map_err(broken)?;
         let lost = report.skipped.iter().find(|lost| lost.kind == SkippedTextKind::PageContents);
-        fault = fault.or(lost.map(|lost| broken(&lost.cause)));
         prose.begin_page();
         prose.line(&join_split_words(&text));
+        if let Some(lost) = lost {
+            fault = Some(broken(&lost.cause));
+            prose.line(DAMAGED);
+        }
         for note in document.annotations(&page).iter().filter(|note| note.markup.is_some()) {
             prose.line(note.contents.as_deref().unwrap_or_default());
         }
@@ -54,7 +59,8 @@ fn text(document: &Document, pages: usize) -> Result<String> {
         }
     }
     let text = prose.finish()?;
-    if text.contains(|c: char| !c.is_whitespace() && c != char::REPLACEMENT_CHARACTER) {
+    let is_legible = |c: char| !c.is_whitespace() && c != char::REPLACEMENT_CHARACTER;
+    if text.lines().any(|line| line != DAMAGED && line.contains(is_legible)) {
         return Ok(text);
     }
     let reason = match text.contains(char::REPLACEMENT_CHARACTER) {

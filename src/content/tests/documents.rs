@@ -63,6 +63,18 @@ fn a_document_without_text_says_why() {
 }
 
 #[test]
+fn a_damaged_page_is_marked_and_costs_only_itself() {
+    let damage = |pdf| {
+        let pdf = String::from_utf8(pdf).unwrap();
+        // The same length, so that the table of objects stays true.
+        pdf.replacen("<</Length 36>>stream\nBT/F 12 Tf", "<</Length 26/Filter/No>>stream\n", 1)
+    };
+    let partly = text(damage(pdf(&[&["one"], &["two"]], "")).as_bytes()).unwrap().unwrap();
+    assert!(partly.starts_with("(This page is damaged") && partly.ends_with("two\n"), "{partly}");
+    assert!(text(damage(pdf(&[&["one"]], "")).as_bytes()).unwrap_err().message.contains("broken"));
+}
+
+#[test]
 fn the_size_limit_is_for_documents_not_archives_or_photos() {
     let small = Documents::new(None, None, 10);
     let text = |bytes| small.text(&file_of(bytes), Format::Zip, &Job::default());

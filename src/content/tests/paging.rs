@@ -59,6 +59,12 @@ fn legacy_encodings_of_other_scripts() {
 }
 
 #[test]
+fn a_last_byte_that_could_start_a_utf8_character() {
+    assert_eq!(crate::content::decode(b"un caf\xe9"), "un café");
+    assert_eq!(crate::content::decode(b"cr\xc3\xa8me caf\xc3"), "crème caf\u{fffd}");
+}
+
+#[test]
 fn pages_join_up_to_the_whole_text() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..12 {

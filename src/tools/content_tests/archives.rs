@@ -45,6 +45,7 @@ fn a_folder_comes_back_as_it_was_without_its_private_files() {
                 .text("create_archive", json!({"path": "top/d", "to": archive}))
                 .contains("top/d/.ssh")
         );
+        assert_eq!(fs::metadata(scratch.root.join(archive)).unwrap().mode() & 0o077, 0);
         scratch.text("extract_archive", json!({"path": archive, "to": "x"}));
         let (copy, file) =
             (scratch.root.join("x/d"), fs::metadata(scratch.root.join("x/d/run")).unwrap());
