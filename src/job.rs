@@ -150,6 +150,7 @@ impl Job {
     /// Starts the time limit afresh, so that waiting for a person does not count against it.
     pub fn restart_clock(&self) {
         self.clock_start.store(self.millis(), Relaxed);
+        self.last_report.store(self.millis(), Relaxed);
     }
 
     /// Begins a stage of the work, counting from zero.

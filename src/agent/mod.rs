@@ -16,7 +16,8 @@ pub use self::{
 use crate::{
     Approver, Error, ErrorKind, Job, Result, Transaction,
     model::{
-        Message, Model, ModelError, Reply, Request, Signal, ToolSpec, spec::describe_shared_once,
+        Message, Model, ModelError, Reply, Request, Signal, ToolSpec,
+        spec::{SMALL_CONTEXT, describe_shared_once},
     },
     tools::Toolkit,
 };
@@ -37,9 +38,12 @@ pub enum OnStepLimit {
     Stop,
 }
 
-/// How an [`Agent`] works.
+/// How an [`Agent`] works. Start from the default.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Options {
+    /// What the model is told that it is, in place of the manager of a folder.
+    pub role: Option<String>,
     /// The most model requests in one turn.
     pub max_steps: usize,
     /// What happens after those.
@@ -55,6 +59,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            role: None,
             max_steps: 20,
             on_step_limit: OnStepLimit::Answer,
             instructions: String::new(),
@@ -205,14 +210,15 @@ impl Agent {
         ongoing: &mut Ongoing<'_>,
     ) -> Result<Reply> {
         let Ongoing { toolkit, job, .. } = *ongoing;
-        let system =
-            self.system.get_or_insert_with(|| prompt::system(toolkit, &self.options.instructions));
-        let described = describe_shared_once(tools).into_iter().map(|tool| {
-            tool.description.len()
-                + serde_json::Value::from(tool.parameters.to_json()).to_string().len()
-        });
+        let system = self.system.get_or_insert_with(|| prompt::system(toolkit, &self.options));
+        let context_tokens = self.model.profile().context_tokens;
+        let described =
+            describe_shared_once(tools, context_tokens <= SMALL_CONTEXT).into_iter().map(|tool| {
+                tool.description.len()
+                    + serde_json::Value::from(tool.parameters.to_json()).to_string().len()
+            });
         // A sixth is left for the reply.
-        let room = self.model.profile().context_tokens.saturating_mul(BYTES_PER_TOKEN) / 6 * 5;
+        let room = context_tokens.saturating_mul(BYTES_PER_TOKEN) / 6 * 5;
         let budget = room.saturating_sub(system.len() + described.sum::<usize>()).max(LEAST_BUDGET);
         let mut messages = memory::view(self.conversation.messages(), budget.min(self.ceiling));
         let mut reply = loop {

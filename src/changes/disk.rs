@@ -85,7 +85,15 @@ impl<'a> Disk<'a> {
             return Ok(open.clone());
         }
         let handle = self.access_to(place).workspace.folder(place.path())?;
-        let open = Arc::new(Open { volume: Volume::of(&handle)?, handle });
+        let volume = Volume::of(&handle)?;
+        #[cfg(test)]
+        let volume = match (&self.faults.mounted, place) {
+            (Some(mounted), Place::Root(path)) if path.is_within(mounted) => {
+                Volume { mount: u64::MAX, ..volume }
+            }
+            _ => volume,
+        };
+        let open = Arc::new(Open { volume, handle });
         let mut handles = self.handles();
         if handles.open.len() == MOST_OPEN {
             handles.open.clear();
@@ -224,7 +232,7 @@ impl<'a> Disk<'a> {
                     let inner = folder.open(name)?;
                     let inside = inner.entries()?;
                     // What is mounted inside a folder was never part of it.
-                    if inside.is_empty() || Volume::of(&inner)? != top.volume {
+                    if inside.is_empty() || Volume::of(&inner)? != Volume::of(&top.handle)? {
                         return Err(Errno::BUSY.into());
                     }
                     // If this fails and was needed, the next removal says so.
@@ -242,8 +250,10 @@ impl<'a> Disk<'a> {
         let mut dirty = std::mem::take(&mut self.handles().dirty);
         let synced = self.faults.point().and_then(|()| {
             if !whole_volumes && dirty.len() <= FEW {
-                return dirty.iter().try_for_each(|open| {
-                    where_supported(rustix::fs::fsync(&open.handle).map_err(Into::into))
+                return dirty.iter().try_for_each(|open| match rustix::fs::fsync(&open.handle) {
+                    // FUSE and NFS say this of a folder that the plan has removed since.
+                    Err(Errno::NOENT | Errno::STALE) => Ok(()),
+                    synced => where_supported(synced.map_err(Into::into)),
                 });
             }
             dirty.sort_by_key(|open| open.volume.device);

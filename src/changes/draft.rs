@@ -13,7 +13,6 @@ use crate::{
     workspace::{Entry, RelPath},
 };
 
-/// What to do when a target exists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum OnConflict {

@@ -14,6 +14,9 @@ pub(super) struct Faults {
     /// The point from which nothing more is written, as if the process had died.
     #[cfg(test)]
     pub crash_at: Option<usize>,
+    /// A folder to treat as another file system, which a test could not mount without being root.
+    #[cfg(test)]
+    pub mounted: Option<crate::workspace::RelPath>,
 }
 
 impl Faults {

@@ -15,6 +15,7 @@ mod invert;
 mod journal;
 mod layout;
 mod merge;
+mod overlay;
 mod plan;
 mod preview;
 mod record;
@@ -25,6 +26,8 @@ mod run;
 mod sidecars;
 mod stage;
 mod store;
+#[cfg(test)]
+pub(crate) mod tests;
 mod transaction;
 mod trash;
 mod tree;

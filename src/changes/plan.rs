@@ -108,7 +108,8 @@ impl Plan<'_> {
         let mut made = Vec::new();
         for folder in self.made {
             // Another process may have made it meanwhile, and then undo must not remove it.
-            if run.disk.find(&Place::Root(folder.path.clone()))?.is_none() {
+            if !run.disk.find(&Place::Root(folder.path.clone()))?.is_some_and(|stat| stat.is_dir())
+            {
                 made.push(folder);
             }
         }

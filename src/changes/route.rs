@@ -39,13 +39,8 @@ impl Wanted {
     }
 }
 
-/// Gives each move its route. With `carry_folders`, folders are copied even within one volume.
-pub(super) fn assign(
-    record: &mut Record,
-    disk: &Disk<'_>,
-    tag: &str,
-    carry_folders: bool,
-) -> Result<()> {
+/// Gives each move its route.
+pub(super) fn assign(record: &mut Record, disk: &Disk<'_>, tag: &str) -> Result<()> {
     let wanted = Wanted::by(record);
     let mut router = Router {
         disk,
@@ -61,7 +56,7 @@ pub(super) fn assign(
             None => Route::New { via: router.scratch_in(near_target) },
             Some(from) => {
                 let (near_source, source_volume) = router.standing_folder(from)?;
-                if source_volume != target_volume || (carry_folders && step.stamp.is_folder()) {
+                if source_volume != target_volume {
                     let park = router.top_of_volume(near_source, source_volume);
                     let original =
                         disk.find(from)?.map(Attributes::from).unwrap_or_default().into();

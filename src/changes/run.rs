@@ -5,6 +5,7 @@ use std::{collections::HashSet, io};
 use super::{
     disk::Disk,
     journal::{Change, Journal, Outcome, Phase},
+    overlay,
     record::{Place, Record, Route, Stamp},
     rollback,
     route::{self, Wanted},
@@ -118,14 +119,34 @@ impl Run<'_> {
     /// Carries out one plan. It is not final until the run is committed.
     pub fn apply(&mut self, mut record: Record, supply: &Supply<'_>) -> Result<()> {
         let mut refused_rename = false;
-        let mut result = self.attempt(&mut record, supply, false, &mut refused_rename);
-        // An overlay, as in a container, looks like one volume but will not rename its older folders.
-        if refused_rename && let Some(&latest) = self.journal.unfinished()?.first() {
-            rollback::roll_back(self.disk, self.journal, latest)?;
-            self.plan += 1;
-            result = self.attempt(&mut record, supply, true, &mut refused_rename);
+        let result = self.next_plan(&mut record, supply, &mut refused_rename);
+        if !refused_rename {
+            return result;
         }
-        self.leftovers.add(&record);
+        if let Some(&refused) = self.journal.unfinished()?.first() {
+            rollback::roll_back(self.disk, self.journal, refused)?;
+        }
+        let folders = record.moves.iter().filter(|step| step.stamp.is_folder());
+        for folder in folders.filter_map(|step| step.from.as_ref()?.visible()) {
+            for mut plan in overlay::rebuild(self.disk.access, folder, self.salt)? {
+                self.next_plan(&mut plan, &Supply::default(), &mut refused_rename)?;
+            }
+        }
+        // The trash finds an item's record by the plan that its folder is named for.
+        for step in record.moves.iter_mut().filter(|step| step.to.is_slot()) {
+            step.to = self.slot_for(step.from.as_ref().unwrap_or(&step.to).path())?;
+        }
+        self.next_plan(&mut record, supply, &mut refused_rename)
+    }
+
+    fn next_plan(
+        &mut self,
+        record: &mut Record,
+        supply: &Supply<'_>,
+        refused_rename: &mut bool,
+    ) -> Result<()> {
+        let result = self.attempt(record, supply, refused_rename);
+        self.leftovers.add(record);
         (self.plan, self.trash_folder) = (self.plan + 1, None);
         result
     }
@@ -134,11 +155,10 @@ impl Run<'_> {
         &mut self,
         record: &mut Record,
         supply: &Supply<'_>,
-        carry_folders: bool,
         refused_rename: &mut bool,
     ) -> Result<()> {
         let (disk, job) = (self.disk, self.disk.access.job);
-        route::assign(record, disk, &self.tag(), carry_folders)?;
+        route::assign(record, disk, &self.tag())?;
         let in_two_halves = !record.scratch.is_empty();
         let phase = if in_two_halves { Phase::Departing } else { Phase::Arriving };
         self.journal.save(self.plan, self.id, phase, Some(record))?;

@@ -32,7 +32,19 @@ impl<'a> Session<'a> {
     pub fn open(app: &'a App) -> Result<Self, Failure> {
         let (flags, config) = (&app.flags.agent, &app.config);
         let models = app.models.clone().map_err(Failure::usage)?;
-        app.screen.remark(&destination(&models.model.profile()));
+        let profile = models.model.profile();
+        app.screen.remark(&destination(&profile));
+        if profile.server.is_some() {
+            // Finds out which model is meant, if none was named.
+            let unnamed = |error: Error| {
+                if error.kind == ErrorKind::InvalidArguments {
+                    Failure::usage(error)
+                } else {
+                    error.into()
+                }
+            };
+            models.model.prepare(&app.job()).map_err(unnamed)?;
+        }
         let root = app.root();
         if !app.flags.read_only && !app.flags.dry_run && std::fs::create_dir(&root).is_ok() {
             app.screen.notice(&format!("Created the folder {}.", root.display()));
@@ -54,6 +66,7 @@ impl<'a> Session<'a> {
             false => archive.start(),
         };
         let options = Options {
+            role: None,
             max_steps: flags
                 .max_steps
                 .or(config.agent.max_steps)

@@ -148,12 +148,14 @@ impl Schema {
     }
 }
 
-/// Starts the description of an argument that an earlier tool describes.
-pub(super) const SAME_AS: &str = "As in ";
+/// Up to this many tokens, the tools in full would leave little room for the conversation.
+pub(crate) const SMALL_CONTEXT: usize = 8192;
 
 /// `tools`, with each argument that several share, such as `where`, described only for the first.
+///
 /// Its fields and their types stay, since some servers allow a model only what the schema lists.
-pub(crate) fn describe_shared_once(tools: &[ToolSpec]) -> Vec<ToolSpec> {
+/// For a `small` context it becomes JSON in a string instead, which tools accept as well.
+pub(crate) fn describe_shared_once(tools: &[ToolSpec], small: bool) -> Vec<ToolSpec> {
     let mut shortened = tools.to_vec();
     for (index, tool) in shortened.iter_mut().enumerate() {
         let Shape::Object(fields) = &mut tool.parameters.shape else { continue };
@@ -162,7 +164,11 @@ pub(crate) fn describe_shared_once(tools: &[ToolSpec]) -> Vec<ToolSpec> {
                 tools[..index].iter().find(|earlier| earlier.parameters.fields().contains(field));
             if let (Some(first), Shape::Object(inner)) = (first, &mut field.schema.shape) {
                 inner.iter_mut().for_each(|inner| inner.schema.description.clear());
-                field.schema.description = format!("{SAME_AS}{}", first.name);
+                field.schema.description = format!("As in {}", first.name);
+                if small {
+                    field.schema.shape = Shape::String;
+                    field.schema.description += ", as a JSON object";
+                }
             }
         }
     }

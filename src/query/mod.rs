@@ -10,6 +10,8 @@ mod replacement;
 pub(crate) mod search;
 mod select;
 pub(crate) mod template;
+#[cfg(test)]
+mod tests;
 pub(crate) mod text;
 pub(crate) mod totals;
 mod walk;

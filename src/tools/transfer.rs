@@ -27,12 +27,11 @@ pub(super) struct CopyFile;
 #[serde(deny_unknown_fields)]
 pub(super) struct Arguments {
     path: Option<String>,
-    /// New path, or a folder (end it in /), from the root
+    /// New path or folder/, from the root
     to: Option<String>,
     r#where: Option<Where>,
     on_conflict: Option<OnConflict>,
     replace: Option<Replace>,
-    /// Instead of path and to
     moves: Option<Vec<Pair>>,
 }
 
@@ -48,7 +47,7 @@ impl Tool for MoveFile {
     const NAME: &'static str = "move_file";
     const DESCRIPTION: &'static str = "Move or rename a file or folder; with `where` ({} is every file), all that matches \
         under `path`. Then `to` may hold {name} {stem} {ext} {dir} {kind} {n} {n:3} {year} {month} {day} {camera} {artist} \
-        {album} {title}, as in photos/{year}/ or ep/{n:2}.{ext}. `replace` with no `to` renames in place.";
+        {album} {title}, as in photos/{year}/ or ep/{n:2}.{ext}. `replace` with no `to` renames in place. Or give `moves` alone.";
     const EFFECT: Effect = Effect::Changes;
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {

@@ -1,28 +1,33 @@
 //! Lists of patterns, as `where` and `tools.private` write them.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+use std::{ffi::OsStr, fmt::Display, os::unix::ffi::OsStrExt};
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet};
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::{RelPath, names::fold_case};
 use crate::{Error, Result};
 
 /// Patterns that ignore case, and match the name, or the whole path if they hold a `/`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Globs {
-    names: GlobSet,
-    paths: GlobSet,
+    names: Set,
+    paths: Set,
+}
+
+#[derive(Clone, Debug)]
+struct Set {
+    globs: GlobSet,
+    /// The patterns with a `?`, which globset would take for one byte rather than one character.
+    by_character: Vec<Regex>,
 }
 
 impl Globs {
     pub fn new(patterns: &[String]) -> Result<Self> {
-        let bad = |error: globset::Error| {
-            Error::invalid(error.to_string()).hint("write a pattern like \"*.jpg\" or \"docs/**\"")
-        };
-        let (mut names, mut paths) = (GlobSetBuilder::new(), GlobSetBuilder::new());
+        let (mut names, mut paths) = (Vec::new(), Vec::new());
         for pattern in patterns {
             let trimmed = pattern.trim_end_matches('/');
-            let set = if trimmed.contains('/') { &mut paths } else { &mut names };
+            let globs = if trimmed.contains('/') { &mut paths } else { &mut names };
             let trimmed = trimmed.trim_start_matches("./").trim_start_matches('/');
             if trimmed.is_empty() {
                 return Err(Error::invalid("a pattern is empty; \"*\" matches everything"));
@@ -30,20 +35,50 @@ impl Globs {
             // Folding both sides covers more than ASCII, and keeps globset's paths that need no regex.
             let folded = fold_case(trimmed.as_bytes());
             let folded = String::from_utf8_lossy(&folded);
-            set.add(GlobBuilder::new(&folded).literal_separator(true).build().map_err(bad)?);
+            globs.push(GlobBuilder::new(&folded).literal_separator(true).build().map_err(bad)?);
             // `photo [1].jpg` is also the name of a file, and one that is excluded must stay so.
             if folded.contains(['[', '{']) {
-                set.add(GlobBuilder::new(&globset::escape(&folded)).build().map_err(bad)?);
+                globs.push(Glob::new(&globset::escape(&folded)).map_err(bad)?);
             }
         }
-        Ok(Self { names: names.build().map_err(bad)?, paths: paths.build().map_err(bad)? })
+        Ok(Self { names: Set::new(names)?, paths: Set::new(paths)? })
     }
 
     /// Whether the entry called `name` matches. Its `path` is built only if a pattern needs it.
     pub fn matches(&self, name: &OsStr, path: impl FnOnce() -> RelPath) -> bool {
-        let is_match =
-            |set: &GlobSet, text: &[u8]| set.is_match(OsStr::from_bytes(&fold_case(text)));
-        (!self.names.is_empty() && is_match(&self.names, name.as_bytes()))
-            || (!self.paths.is_empty() && is_match(&self.paths, path().as_bytes()))
+        (!self.names.is_empty() && self.names.matches(name.as_bytes()))
+            || (!self.paths.is_empty() && self.paths.matches(path().as_bytes()))
     }
+}
+
+impl Set {
+    fn new(globs: Vec<Glob>) -> Result<Self> {
+        let (marked, globs): (Vec<_>, Vec<_>) =
+            globs.into_iter().partition(|glob| glob.glob().contains('?'));
+        let by_character = marked.iter().map(|glob| {
+            let regex = glob.regex().replace("[^/]", "(?u:[^/])");
+            RegexBuilder::new(&regex).dot_matches_new_line(true).build().map_err(bad)
+        });
+        Ok(Self {
+            by_character: by_character.collect::<Result<_>>()?,
+            globs: GlobSet::new(globs).map_err(bad)?,
+        })
+    }
+
+    fn matches(&self, text: &[u8]) -> bool {
+        let text = fold_case(text);
+        self.globs.is_match(OsStr::from_bytes(&text))
+            || self
+                .by_character
+                .iter()
+                .any(|regex| regex.is_match(String::from_utf8_lossy(&text).as_bytes()))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.globs.is_empty() && self.by_character.is_empty()
+    }
+}
+
+fn bad(error: impl Display) -> Error {
+    Error::invalid(error.to_string()).hint("write a pattern like \"*.jpg\" or \"docs/**\"")
 }

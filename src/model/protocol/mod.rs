@@ -63,7 +63,7 @@ pub(super) fn flatten(syntax: &dyn Syntax, request: &Request<'_>) -> (String, Ve
     let mut system = request.system.to_owned();
     if !request.tools.is_empty() {
         system.push_str("\n\nTools (? marks an optional argument):\n");
-        for tool in describe_shared_once(request.tools) {
+        for tool in describe_shared_once(request.tools, true) {
             let _ = writeln!(
                 system,
                 "- {}({}): {}",
@@ -89,12 +89,10 @@ pub(super) fn flatten(syntax: &dyn Syntax, request: &Request<'_>) -> (String, Ve
 fn signature(object: &Schema) -> String {
     let field = |Field { name, schema, required }: &Field| {
         let inner = if let Shape::Array(item) = &schema.shape { item } else { schema };
-        // An object that is described elsewhere needs only its name here.
-        let is_spelt_out = !schema.description.starts_with(super::spec::SAME_AS);
         let shape = match (&schema.shape, inner.fields()) {
             (Shape::String, _) => String::new(),
             (Shape::Array(_), [_, ..]) => format!(": [{{{}}}]", signature(inner)),
-            (_, [_, ..]) if is_spelt_out => format!(": {{{}}}", signature(inner)),
+            (_, [_, ..]) => format!(": {{{}}}", signature(inner)),
             (shape, _) => format!(": {}", shape.label()),
         };
         let meaning = if schema.description.is_empty() {

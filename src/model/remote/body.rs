@@ -10,6 +10,7 @@ use crate::model::{Message, Request, spec::describe_shared_once};
 pub(super) struct Quirks {
     refused: Vec<&'static str>,
     needs_reasoning_off: bool,
+    pub has_small_context: bool,
 }
 
 impl Quirks {
@@ -128,13 +129,16 @@ impl<'a> Body<'a> {
             .filter(|tool| request.forced_tool.is_none_or(|name| name == tool.name))
             .cloned()
             .collect();
-        let tools = describe_shared_once(&offered).into_iter().map(|tool| Function {
-            function: Definition {
-                parameters: tool.parameters.to_json(),
-                name: tool.name,
-                description: tool.description,
-            },
-        });
+        let tools =
+            describe_shared_once(&offered, quirks.has_small_context).into_iter().map(|tool| {
+                Function {
+                    function: Definition {
+                        parameters: tool.parameters.to_json(),
+                        name: tool.name,
+                        description: tool.description,
+                    },
+                }
+            });
         Self {
             model,
             messages: turns(model, request, quirks),

@@ -16,7 +16,9 @@ use self::{
     stream::{Assembly, Ending},
     trouble::Trouble,
 };
-use super::{Model, ModelError, Profile, Protocol, Reply, Request, Signal, protocol};
+use super::{
+    Model, ModelError, Profile, Protocol, Reply, Request, Signal, protocol, spec::SMALL_CONTEXT,
+};
 use crate::{Error, ErrorKind, Job, Result, runtime};
 
 const MOST_RETRIES: u32 = 4;
@@ -94,7 +96,9 @@ impl RemoteModel {
     /// Contacts nothing until it is asked something.
     pub fn new(options: RemoteOptions) -> Self {
         let name = options.model.clone().map(OnceLock::from).unwrap_or_default();
-        Self { options, server: OnceLock::new(), name, learnt: Mutex::default() }
+        let mut learnt = Learnt::default();
+        learnt.quirks.has_small_context = options.context_tokens <= SMALL_CONTEXT;
+        Self { options, server: OnceLock::new(), name, learnt: Mutex::new(learnt) }
     }
 
     fn server(&self) -> Result<&Server> {
@@ -192,6 +196,7 @@ impl RemoteModel {
             && tokens >= 1000
             && learnt.context_tokens.replace(last_tokens as usize).is_none()
         {
+            learnt.quirks.has_small_context = last_tokens as usize <= SMALL_CONTEXT;
             drop(learnt);
             let warning = format!(
                 "The server seems to read only about {last_tokens} tokens, so older results are now shortened. Raise its context length if you can."
@@ -275,7 +280,13 @@ impl Model for RemoteModel {
             let trouble = match self.attempt(&request, original, listen)? {
                 Ok(reply) => return Ok(reply),
                 Err(Trouble::Refused(refusal)) if refusal.is_overflow() => {
-                    return Err(ModelError::Overflow(self.redacted(refusal.to_string())));
+                    let was_small =
+                        std::mem::replace(&mut self.learnt().quirks.has_small_context, true);
+                    // With only the request to send, shorter tools are the one thing that can help.
+                    if was_small || request.tools.is_empty() || request.messages.len() > 1 {
+                        return Err(ModelError::Overflow(self.redacted(refusal.to_string())));
+                    }
+                    continue;
                 }
                 Err(Trouble::Refused(refusal))
                     if self.learnt().quirks.learn(|parameter| refusal.names(parameter)) =>

@@ -37,7 +37,8 @@ pub(super) struct Arguments {
 impl Tool for SortFiles {
     type Arguments = Arguments;
     const NAME: &'static str = "sort_files";
-    const DESCRIPTION: &'static str = "File the files in `path` into folders by what they are about. To sort by type or date, use move_file.";
+    const DESCRIPTION: &'static str =
+        "File what is in `path` into folders by subject. For type or date, use move_file.";
     const EFFECT: Effect = Effect::Changes;
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {
