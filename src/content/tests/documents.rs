@@ -109,9 +109,10 @@ fn a_document_rewritten_with_its_old_size_and_time_is_read_afresh() {
     let read = || documents.excerpt(&file, "".as_ref(), 3, &Job::default()).unwrap().unwrap();
     let is_cached = || cache.path().join("text").exists();
     // A file is cached only once its time can no longer hide a write.
-    while !is_cached() {
-        assert_eq!(read(), "old");
-    }
+    assert!((0..1000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        read() == "old" && is_cached()
+    }));
     let modified = file.metadata().unwrap().modified().unwrap();
     file.write_all_at(&pdf(&[&["new"]], ""), 0).unwrap();
     file.set_modified(modified).unwrap();
