@@ -79,7 +79,7 @@ impl<'a> Pieces<'a> {
             offer(start + first.len_utf8(), -100.0, UNKNOWN);
             let mut rest = self.numbers;
             for (at, last) in word[start..].char_indices() {
-                let piece = word[start..start + at + last.len_utf8()].as_bytes();
+                let piece = &word.as_bytes()[start..start + at + last.len_utf8()];
                 rest = &rest[rest.partition_point(|numbers| self.text(numbers) < piece)..];
                 match rest.first().filter(|numbers| self.text(numbers).starts_with(piece)) {
                     Some(numbers @ [.., token, score]) if self.text(numbers) == piece => {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::{
-    mentions::{Mention, Thing},
+    mentions::{FIRM, LIKELY, Mention, POSSIBLE, Thing},
     words::{Set, Words},
 };
 
@@ -74,15 +74,15 @@ pub fn find(words: &Words<'_>, taken: Set) -> Vec<Mention> {
     };
     for all in PATTERNS.measure.captures_iter(&text) {
         let end = all.iter().flatten().last().map_or(0, |unit| unit.end());
-        add(all.get_match().start()..end, measure(&all).into_iter().collect(), 6.0);
+        add(all.get_match().start()..end, measure(&all).into_iter().collect(), FIRM);
     }
     for (names, age) in [("today 今天", "1d"), ("yesterday 昨天", "2d"), ("fortnight", "2w")] {
         for index in words.among(names).members() {
-            add(words.all[index].range.clone(), vec![(Thing::Age, age.into())], 2.0);
+            add(words.all[index].range.clone(), vec![(Thing::Age, age.into())], POSSIBLE);
         }
     }
     for all in PATTERNS.date.captures_iter(&text) {
-        add(all.get_match().range(), dates(&all), 3.0);
+        add(all.get_match().range(), dates(&all), LIKELY);
     }
     for number in PATTERNS.number.find_iter(&text) {
         let alone = words.all.iter().any(|word| word.range == number.range());
@@ -90,7 +90,7 @@ pub fn find(words: &Words<'_>, taken: Set) -> Vec<Mention> {
             quantity(number.as_str()).filter(|_| alone || !number.as_str().is_ascii())
         {
             // "One" is as often a pronoun or an article.
-            let weight = if value == 1.0 { 0.0 } else { 2.0 };
+            let weight = if value == 1.0 { 0.0 } else { POSSIBLE };
             add(number.range(), vec![(Thing::Number, value.to_string())], weight);
         }
     }

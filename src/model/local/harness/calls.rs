@@ -5,8 +5,8 @@ use std::os::unix::fs::FileExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{grammar::Step, signature::Origin, tree::Tree, turn::Done, values::Meaning};
-use crate::{model::Call, workspace::LastLink};
+use super::{edits, grammar::Step, signature::Origin, tree::Tree, turn::Done, values::Meaning};
+use crate::model::Call;
 
 /// A call that may have blanks left in it.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -92,7 +92,17 @@ impl Pending {
         vec![with(asked.get("path").cloned().unwrap_or(json!(".")), Some(filter))]
     }
 
-    pub fn finish(mut self, tree: &Tree<'_>) -> Call {
+    /// Fits what is to be written to the file that it goes into.
+    pub fn finish(mut self, request: &str, tree: &Tree<'_>) -> Call {
+        let text = |key: &str| self.arguments[key].as_str();
+        if let (Some(path), Some(old), Some(new)) = (text("path"), text("old"), text("new"))
+            && self.tool == "edit_file"
+            && let Some(edit) =
+                tree.text_of(path).and_then(|text| edits::meant(&text, old, new, request))
+        {
+            self.arguments =
+                json!({"path": path, "old": edit.old, "new": edit.new, "all": edit.all});
+        }
         let text = |key: &str| self.arguments[key].as_str();
         // What a person adds to a file is a line of its own.
         if let (Some(path), Some(line)) = (text("path"), text("content"))
@@ -107,9 +117,7 @@ impl Pending {
 }
 
 fn ends_mid_line(path: &str, tree: &Tree<'_>) -> Option<bool> {
-    let workspace = tree.workspace?;
-    let (file, stat) =
-        workspace.open_file(&workspace.existing(path, LastLink::Follow).ok()?.path).ok()?;
+    let (file, stat) = tree.open(path)?;
     // Two bytes, for UTF-16.
     let mut end = [0; 2];
     let end = &mut end[..stat.size.min(2) as usize];

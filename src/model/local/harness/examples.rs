@@ -5,7 +5,8 @@ use std::{collections::HashMap, sync::LazyLock};
 use regex::Regex;
 
 use super::{
-    mentions::{Antecedents, Everyday, Reading},
+    mentions::{Antecedents, Everyday},
+    reading::Reading,
     tree::{Node, Tree},
     words::{extension, stems},
 };

@@ -1,7 +1,8 @@
 //! The globs that a request may call for.
 
 use super::{
-    mentions::{HIDDEN, Reading, Thing},
+    mentions::{SLIGHT, Thing},
+    reading::Reading,
     tree::name_of,
     values::Value,
     words::{Set, extension, fold, is_ideograph, singular},
@@ -12,7 +13,7 @@ pub fn for_names(reading: &Reading<'_>) -> Vec<Value> {
     let names: Vec<_> = reading.tree.nodes.iter().map(|node| fold(node.name())).collect();
     let other_uses =
         reading.words_of(|m| matches!(m.thing, Thing::Pattern | Thing::Size | Thing::Age));
-    let types = reading.words_of(|mention| mention.thing == Thing::Type && mention.weight > 1.0);
+    let types = reading.words_of(|mention| mention.thing == Thing::Type && mention.weight > SLIGHT);
     let mut globs = Vec::new();
     for span in reading.words.spans(2).into_iter().filter(|span| !span.words.meets(other_uses)) {
         // "The report" is one file, even where several are called that.
@@ -74,7 +75,7 @@ pub fn offer(reading: &Reading<'_>, for_names: &[Value], to_exclude: bool) -> Ve
         .map(Value::of)
         .collect();
     globs.extend_from_slice(for_names);
-    let hidden = reading.words.among(HIDDEN);
+    let hidden = reading.words_of(|mention| mention.thing == Thing::Hidden);
     globs.extend((!hidden.is_empty()).then(|| Value::new(".*", hidden, 0.0)));
     if to_exclude {
         let entries =

@@ -8,12 +8,14 @@
 use std::rc::Rc;
 
 use super::{
+    mentions::{LIKELY, Thing},
     neighbours::{SEVERAL, Votes, feature},
     signature::{CANNOT, CHAT, Origin, Parameter, Signature},
     tree::{Node, join, name_of},
     values::{Meaning, Value, Values},
     words::{MOST_WORDS, Set},
 };
+use crate::model::Shape;
 
 const MOST_STEPS: usize = 4;
 /// The vote above which leaving a feature out has a price, and below which putting it in has.
@@ -191,9 +193,19 @@ impl<'a> Grammar<'a> {
         debts.resize(MOST_WORDS, 0.0);
         // "The folder and everything in it" is the folder.
         let words = &values.reading.words;
-        let joined = Set::of(words.among("and with its").members().map(|index| index + 1));
+        let joined = words.among("and with its").shifted(1);
         let contents = words.among("everything contents files").without(joined);
-        contents.members().for_each(|index| debts[index] = debts[index].max(3.0));
+        contents.members().for_each(|index| debts[index] = debts[index].max(LIKELY));
+        let orders = tools
+            .iter()
+            .flat_map(|tool| &tool.parameters)
+            .filter(|parameter| parameter.name == "sort");
+        for parameter in orders {
+            if let Shape::Enum(orders) = &parameter.shape {
+                let named = words.among(&orders.join(" ")).without(words.among("name"));
+                named.members().for_each(|index| debts[index] = debts[index].max(LIKELY));
+            }
+        }
         let expected = votes.0.keys().filter(|feature| votes.of(feature) > EVEN_VOTE);
         let expected: Vec<_> = expected.take(Set::CAPACITY - MOST_WORDS).cloned().collect();
         for feature in &expected {
@@ -322,6 +334,12 @@ impl<'a> Grammar<'a> {
             && !step.is_file_by_file();
         if !on_whole_folder {
             draft.paid |= self.contents;
+        }
+        let to_root = step.get("to").is_some_and(|to| to.text() == "./");
+        let goes_deep =
+            step.is_filtered() || step.is_file_by_file() || step.tool.name == "find_files";
+        if !goes_deep || to_root || step.get("max_depth").or(step.get("group_by")).is_some() {
+            draft.paid |= self.values.reading.words_of(|mention| mention.thing == Thing::Shallow);
         }
         choices.push((format!("{text})\n"), Draft { next: Next::Nothing, ..draft.clone() }));
         if step.tool.origin != Origin::Reply

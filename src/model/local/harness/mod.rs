@@ -1,12 +1,13 @@
 //! Gets a small model from a request to the right calls.
 //!
-//! Code finds what the request mentions (`mentions`) and the worked examples that resemble it
+//! Code finds what the request mentions (`reading`) and the worked examples that resemble it
 //! (`prompt`). From those and the tools' schemas comes a grammar of plans (`grammar`), among which
 //! the model chooses (`search`). A doubtful change becomes a question (`verdict`), and the tools'
 //! own replies are the answer, so that no number in it is the model's.
 
 mod amounts;
 mod calls;
+mod edits;
 mod examples;
 mod globs;
 mod grammar;
@@ -14,13 +15,16 @@ mod mentions;
 mod neighbours;
 mod paths;
 mod prompt;
+mod reading;
 mod search;
+mod sense;
 mod signature;
 mod targets;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod turn;
+mod types;
 mod values;
 mod verdict;
 mod words;
@@ -28,8 +32,8 @@ mod words;
 use self::{
     calls::Pending,
     examples::EVERYDAY,
-    mentions::Reading,
     prompt::{Course, Primer},
+    reading::Reading,
     search::Finding,
     signature::{CHAT, Origin},
     tree::Tree,
@@ -189,7 +193,7 @@ impl Harness {
         if calls.is_empty() {
             return Ok(answer("No files were found, so there is nothing to do.".into(), listen));
         }
-        let calls = calls.into_iter().map(|call| call.finish(&tree)).collect();
+        let calls = calls.into_iter().map(|call| call.finish(turn.words(), &tree)).collect();
         Ok(Reply { calls, echo: agenda.to_echo(), ..answer(thought, listen) })
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
-    mentions::{Everyday, Mention, Thing},
+    mentions::{Everyday, FIRM, LIKELY, Mention, POSSIBLE, SLIGHT, Thing},
     tree::{Node, Tree, parent_of},
     words::{Set, Words, extension, fold, is_ideograph, stems},
 };
@@ -42,9 +42,10 @@ pub fn find(words: &Words<'_>, tree: &Tree<'_>, everyday: &Everyday) -> Vec<Ment
         let word = &words.all[index].folded;
         extension(word).is_some() || word.contains(['/', '*'])
     });
+    let generic = words.among("file files folder folders directory directories");
     let files =
         matches.iter().filter(|found| !found.node.is_folder && found.node.path.contains('.'));
-    let closed = files.fold(Set::of(literal), |all, found| all | found.words);
+    let closed = files.fold(Set::of(literal) | generic, |all, found| all | found.words);
     let index = Index::new(words, closed, everyday);
     let loose: Vec<_> = tree.nodes.iter().filter_map(|node| index.recognise(node)).collect();
     matches.extend(loose);
@@ -77,10 +78,10 @@ pub fn find(words: &Words<'_>, tree: &Tree<'_>, everyday: &Everyday) -> Vec<Ment
         }
         let plain = everyday.covers(words, found.words);
         let (weight, doubt) = match found.fit {
-            Fit::Path | Fit::Name if !plain => (5.0, 0.0),
-            Fit::Part => (2.0, 1.0 - found.share),
-            _ if plain => (1.5, 0.0),
-            _ => (3.5, 0.0),
+            Fit::Path | Fit::Name if !plain => (FIRM, 0.0),
+            Fit::Part => (POSSIBLE, 1.0 - found.share),
+            _ if plain => (SLIGHT, 0.0),
+            _ => (LIKELY, 0.0),
         };
         let twin = |other: &Match| {
             (other.words | other.extra, other.fit, other.node.is_folder)

@@ -3,8 +3,8 @@
 use super::{
     examples::{EXAMPLES, Example},
     grammar::Grammar,
-    mentions::Reading,
     neighbours::{Neighbours, SEVERAL, Sample, feature},
+    reading::Reading,
     signature::{CANNOT, Origin, Signature, can_follow},
     values::Values,
     words::{Span, Words},

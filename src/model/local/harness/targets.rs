@@ -2,10 +2,11 @@
 
 use super::{
     grammar::Step,
-    mentions::{Reading, Thing},
+    mentions::Thing,
+    reading::Reading,
     tree::{Node, join, name_of, parent_of},
     values::Value,
-    words::{Set, extension, is_ideograph},
+    words::{Set, Span, extension, is_ideograph},
 };
 
 const LAYOUTS: [&str; 7] = [
@@ -17,6 +18,8 @@ const LAYOUTS: [&str; 7] = [
     "{artist}/{album}/",
     "{camera}/",
 ];
+/// Words for the folder above, which are never a new folder's name.
+const ABOVE: &str = "parent outside .. ../ 上级 上一级";
 const ARCHIVES: [&str; 4] = [".zip", ".tar.gz", ".tgz", ".tar"];
 
 /// Stretches of the request that could be a new name.
@@ -27,7 +30,8 @@ pub fn names(reading: &Reading<'_>) -> Vec<Value> {
         Thing::File | Thing::Missing => mention.exact || mention.thing == Thing::Missing,
         _ => false,
     });
-    let name = |span: super::words::Span<'_>| {
+    let above = words.among(ABOVE);
+    let name = |span: Span<'_>| {
         let quoted = words.quotes.iter().any(|quote| quote.words == span.words);
         let last = span.words.members().last()?;
         let sound =
@@ -37,7 +41,7 @@ pub fn names(reading: &Reading<'_>) -> Vec<Value> {
         let ordinary = span.words.members().filter(|&index| reading.is_everyday(Set::of([index])));
         let each = if span.text.starts_with(is_ideograph) { 0.5 } else { 1.5 };
         let cost = if quoted { 0.0 } else { each * ordinary.count() as f32 };
-        (sound && (alone || quoted))
+        (sound && (alone || quoted) && !span.words.meets(above))
             .then(|| Value::new(span.text.trim_end_matches('/'), span.words, cost))
     };
     words.spans(3).into_iter().filter_map(name).filter(|name| !name.text().is_empty()).collect()
@@ -106,6 +110,13 @@ pub fn destinations(reading: &Reading<'_>, steps: &[Step<'_>]) -> Vec<Value> {
             if is_folder {
                 values.extend(templates(reading, path, &folders));
             }
+            // Above the root, the tool says why not.
+            let above = reading.words.among(ABOVE);
+            let grandparent = if path.contains('/') { parent_of(parent_of(path)) } else { ".." };
+            folders.extend(
+                (!above.is_empty())
+                    .then(|| Value::new("../", above, 0.0).meaning(format!("{grandparent}/"))),
+            );
             folders.push(root);
             values.extend(folders.into_iter().filter(|to| {
                 to.text() != format!("{path}/")

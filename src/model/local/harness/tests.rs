@@ -7,8 +7,9 @@ use serde_json::json;
 use super::{
     examples::{EVERYDAY, EXAMPLES},
     grammar::{Draft, Grammar},
-    mentions::{Antecedents, Reading, Thing},
+    mentions::{Antecedents, Thing},
     neighbours::{Neighbours, Sample, Votes},
+    reading::Reading,
     signature::Signature,
     turn::Done,
     values::Values,
@@ -212,6 +213,7 @@ fn a_doubtful_change_becomes_a_question() {
             r#"delete_file(path=".", glob="*.pdf")"#,
             "\"except\"",
         ),
+        ("delete the top-level pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"top-level\""),
         ("delete the blurry ones", r#"delete_file(path=".", glob="*")"#, "\"blurry\""),
         ("don't delete the lease", r#"delete_file(path="Lease Agreement.pdf")"#, "\"don't\""),
     ];
@@ -231,8 +233,8 @@ fn a_plan_becomes_the_arguments_that_the_tools_take() {
         ),
         (
             "delete pdf and rs files",
-            r#"delete_file(path=".", glob="*.pdf", glob="*.rs")"#,
-            json!({"path": ".", "where": {"glob": ["*.pdf", "*.rs"]}, "confirm": true}),
+            r#"delete_file(path=".", glob="*.{pdf,rs}")"#,
+            json!({"path": ".", "where": {"glob": ["*.{pdf,rs}"]}, "confirm": true}),
         ),
         (
             "sort src by year",
@@ -332,7 +334,7 @@ fn an_added_line_starts_on_a_line_of_its_own() {
     let (toolkit, _folder) = toolkit();
     let arguments = json!({"path": "shopping_list.txt", "content": "tea", "append": true});
     let call = Pending { tool: "write_file".into(), arguments, on_found: false, to_compose: None };
-    let call = call.finish(&Tree { nodes: Vec::new(), workspace: Some(toolkit.workspace()) });
+    let call = call.finish("", &Tree { nodes: Vec::new(), workspace: Some(toolkit.workspace()) });
     assert!(call.arguments.contains(r#""\ntea\n""#), "{call:?}");
 }
 

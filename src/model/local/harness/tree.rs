@@ -1,14 +1,15 @@
 //! The entries of the folder that a request may be speaking of.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, fs::File, io::Read};
 
 use crate::{
     Job, Result,
-    workspace::{EntryKind, LastLink, RelPath, Workspace, is_reserved},
+    workspace::{EntryKind, LastLink, RelPath, Stat, Workspace, is_reserved},
 };
 
 /// Entries beyond this many, counting from the root, are known only by their full paths.
 const MOST_ENTRIES: usize = 50_000;
+const LARGEST_TEXT: u64 = 200_000;
 
 /// A file or folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -71,6 +72,18 @@ impl<'a> Tree<'a> {
             }
         }
         Self { nodes, workspace: None }
+    }
+
+    /// A file that may be read.
+    pub fn open(&self, path: &str) -> Option<(File, Stat)> {
+        let workspace = self.workspace?;
+        workspace.open_file(&workspace.existing(path, LastLink::Follow).ok()?.path).ok()
+    }
+
+    /// The text of a small file in UTF-8.
+    pub fn text_of(&self, path: &str) -> Option<String> {
+        let (file, _) = self.open(path).filter(|(_, stat)| stat.size <= LARGEST_TEXT)?;
+        std::io::read_to_string(file.take(LARGEST_TEXT)).ok()
     }
 
     /// What is at exactly this path.

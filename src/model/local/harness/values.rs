@@ -3,9 +3,10 @@
 use serde_json::{Value as Json, json};
 
 use super::{
-    amounts, globs,
+    amounts, edits, globs,
     grammar::Step,
-    mentions::{HIDDEN, Mention, Reading, Thing},
+    mentions::{LIKELY, Mention, Thing},
+    reading::Reading,
     signature::{Origin, Parameter, Signature},
     targets,
     tree::Node,
@@ -100,7 +101,7 @@ impl<'a> Values<'a> {
         match (&parameter.shape, name) {
             (Shape::Boolean, "" | "empty") => vec![free(json!(true)), free(json!(false))],
             (Shape::Boolean, "show_hidden") => {
-                vec![Value::new(true, self.reading.words.among(HIDDEN), 0.0)]
+                vec![Value::new(true, self.reading.words_of(|m| m.thing == Thing::Hidden), 0.0)]
             }
             (Shape::Boolean, _) => vec![free(json!(true))],
             (Shape::Integer | Shape::Number, _) => {
@@ -148,6 +149,13 @@ impl<'a> Values<'a> {
                 {
                     let words = self.reading.words.among(names);
                     values.extend((!words.is_empty()).then(|| Value::new(sign, words, 0.0)));
+                }
+                if name == "old" && tool.name == "edit_file" {
+                    let path = steps.last().and_then(|step| step.get("path"));
+                    edits::prefer_present(
+                        &mut values,
+                        path.and_then(|path| self.reading.tree.text_of(path.text())).as_deref(),
+                    );
                 }
                 values
             }
@@ -213,6 +221,9 @@ impl<'a> Values<'a> {
                 Some(step) if step.get("limit").is_some() && step.get("sort").is_some() => {
                     values.push(found(Set::NONE))
                 }
+                Some(step) if step.tool.name == "find_files" && step.is_filtered() => {
+                    values.push(Value { cost: 1.0, ..found(Set::NONE) });
+                }
                 Some(_) => {}
                 None => {
                     values.extend(reading.all(Thing::Found).map(|mention| found(mention.words)))
@@ -247,7 +258,7 @@ impl<'a> Values<'a> {
             spans.extend(rests.filter(whole).map(|rest| Span { text: rest.text.trim(), ..rest }));
         }
         let names =
-            reading.words_of(|m| m.weight >= 3.5 && (m.is_entry() || m.thing == Thing::Missing));
+            reading.words_of(|m| m.weight >= LIKELY && (m.is_entry() || m.thing == Thing::Missing));
         let value = |span: Span<'_>| {
             let quoted = words.quotes.iter().any(|quote| quote.text == span.text);
             let faults = [

@@ -2,7 +2,9 @@
 
 use super::{
     grammar::{Draft, Grammar, Step},
-    mentions::{EXCEPTIONS, Reading},
+    mentions::FIRM,
+    reading::Reading,
+    sense::EXCEPTIONS,
     signature::{ASK, CANNOT, Origin},
     words::Set,
 };
@@ -73,7 +75,7 @@ fn unheeded(changing: &[&Step<'_>], left_out: Set, reading: &Reading<'_>) -> Opt
     let mentions = reading
         .mentions
         .iter()
-        .filter(|mention| mention.weight >= 4.0)
+        .filter(|mention| mention.weight >= FIRM)
         .map(|mention| mention.words);
     limits.into_iter().chain(mentions).find(|words| !words.is_empty() && left_out.holds(*words))
 }

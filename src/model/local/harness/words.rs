@@ -49,6 +49,11 @@ impl Set {
         other.without(self).is_empty()
     }
 
+    /// The words that stand `by` places after these.
+    pub fn shifted(self, by: i8) -> Self {
+        Self(if by < 0 { self.0 >> -by } else { self.0 << by })
+    }
+
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
@@ -111,14 +116,17 @@ impl<'a> Words<'a> {
         Span { words: Set::of((0..self.all.len()).filter(inside)), text: &self.text[range] }
     }
 
+    pub fn quoted(&self) -> Set {
+        self.quotes.iter().fold(Set::NONE, |all, quote| all | quote.words)
+    }
+
     pub fn whole(&self) -> Span<'a> {
         self.span(0..self.text.len())
     }
 
     /// The parts that may each ask for something, if there are several.
     pub fn clauses(&self) -> Vec<Span<'a>> {
-        let quoted = self.quotes.iter().fold(Set::NONE, |all, quote| all | quote.words);
-        let joints = self.among("and then also 然后 再 并").without(quoted);
+        let joints = self.among("and then also 然后 再 并");
         let indices: Vec<_> = (0..self.all.len()).collect();
         let clause = |part: &[usize]| match *part {
             [first, .., last] => {
@@ -135,12 +143,12 @@ impl<'a> Words<'a> {
         &self.text[self.all[index].range.clone()]
     }
 
-    /// The words that are among `choices`, which are set apart by spaces.
+    /// The unquoted words that are among `choices`, which are set apart by spaces.
     pub fn among(&self, choices: &str) -> Set {
         let spans = self.spans(1).into_iter();
         let chosen =
             spans.filter(|span| choices.split(' ').any(|c| c.eq_ignore_ascii_case(span.text)));
-        chosen.fold(Set::NONE, |all, span| all | span.words)
+        chosen.fold(Set::NONE, |all, span| all | span.words).without(self.quoted())
     }
 
     /// Every quotation, and every run of up to `longest` words that does not cut into one. Three

@@ -1,0 +1,152 @@
+//! What the words around a mention say about it: which reading is meant, whether it is one file or
+//! many, and what a pronoun stands for.
+
+use super::{
+    mentions::{Antecedents, FIRM, LIKELY, Mention, POSSIBLE, SLIGHT, Thing},
+    reading::Reading,
+    tree::name_of,
+    words::{Set, Words, fold, is_ideograph, singular},
+};
+
+/// Words after which a name is something to leave alone.
+pub const EXCEPTIONS: &str = "except excluding apart besides 除了";
+/// The same, though they have other uses too.
+const SPARINGS: &str = "but keep keeping leave leaving 保留";
+const UNIVERSALS: &str = "all every each both 所有 全部 都";
+const SINGULAR_PRONOUNS: &str = "it its it's that this there 它 这个 那个 里面";
+const PLURAL_PRONOUNS: &str = "them those these they their 它们 这些 那些";
+/// Words after which a quotation is text, whatever file it may resemble.
+const TEXT_CUES: &str = "contain contains containing mention mentions mentioning string word text phrase say says saying";
+const HIDDEN: &str = "hidden dotfiles 隐藏";
+const SHALLOW: [&str; 9] = [
+    "top-level",
+    "top level",
+    "loose",
+    "directly",
+    "not subfolders",
+    "not recursively",
+    "non-recursively",
+    "without subfolders",
+    "excluding subfolders",
+];
+
+/// Where a word names both an entry and a type of file, its neighbours may tell which is meant:
+/// "log files", but "in logs" and "the logs folder".
+pub fn settle_rivals(reading: &mut Reading<'_>) {
+    let words = &reading.words;
+    let (places, files) =
+        (words.among("in into inside under from to").shifted(1), words.among("file files"));
+    let folders = words.among("folder directory dir").shifted(-1) | places;
+    let as_folder = reading.words_of(|m| m.thing == Thing::Folder && m.words.meets(folders));
+    let as_type =
+        reading.words_of(|m| m.is_type() && m.words.meets(files.shifted(-1).without(places)));
+    let as_amount = reading.words_of(|m| matches!(m.thing, Thing::Size | Thing::Age));
+    let of_files = files | reading.words_of(|m| m.is_type() && m.value != "directory");
+    let cues = words.among(TEXT_CUES).shifted(1);
+    let as_text = words
+        .quotes
+        .iter()
+        .filter(|quote| quote.words.meets(cues))
+        .fold(Set::NONE, |all, q| all | q.words);
+    reading.mentions.retain(|mention| match mention.thing {
+        Thing::Pattern => true,
+        _ if as_text.holds(mention.words) => false,
+        Thing::Type | Thing::Kind => !as_folder.holds(mention.words),
+        Thing::File if !mention.exact && as_folder.holds(mention.words) => false,
+        Thing::File | Thing::Folder => !(as_type | as_amount).holds(mention.words),
+        _ => true,
+    });
+    for mention in &mut reading.mentions {
+        if mention.thing == Thing::Kind && mention.value == "directory" {
+            // "Folders", with no files in sight, are what is asked about.
+            let asked = is_plural(words, mention.words)
+                && of_files.is_empty()
+                && !mention.words.meets(places);
+            mention.weight = if asked { SLIGHT } else { 0.0 };
+        } else if (as_folder | as_type).holds(mention.words) {
+            mention.weight = FIRM;
+        }
+    }
+}
+
+/// Words that fit several files mean them all if they are plural: "the invoices".
+pub fn find_groups(reading: &mut Reading<'_>) {
+    let (words, mut groups) = (&reading.words, Vec::<Mention>::new());
+    let universal = !words.among(UNIVERSALS).is_empty();
+    reading.mentions.retain(|file| {
+        let many = file.thing == Thing::File
+            && file.ambiguous
+            && (universal || is_plural(words, file.words));
+        let Some(glob) = many.then(|| glob_for(file, words)).flatten() else { return true };
+        if !groups.iter().any(|group| group.value == glob) {
+            let weight = if file.weight > SLIGHT { LIKELY } else { SLIGHT };
+            groups.push(Mention::new(Thing::Group, glob, file.words, weight));
+        }
+        false
+    });
+    reading.mentions.extend(groups);
+}
+
+fn is_plural(words: &Words<'_>, set: Set) -> bool {
+    let last = set.members().last().map_or("", |index| &words.all[index].folded);
+    singular(last) != last || set.shifted(1).meets(words.among("files ones"))
+}
+
+/// The words that name `file`, as a glob, in the order that its name has them.
+fn glob_for(file: &Mention, words: &Words<'_>) -> Option<String> {
+    if file.exact {
+        return Some(globset::escape(name_of(&file.value)));
+    }
+    let name = fold(name_of(&file.value));
+    let parts = file.words.members().map(|index| singular(&words.all[index].folded));
+    let mut parts = parts.map(|part| Some((name.find(part)?, part))).collect::<Option<Vec<_>>>()?;
+    parts.sort();
+    let piece = |(_, part): (usize, &str)| {
+        globset::escape(part) + if part.starts_with(is_ideograph) { "" } else { "*" }
+    };
+    Some(format!("*{}*", parts.into_iter().map(piece).collect::<String>().trim_end_matches('*')))
+}
+
+/// Makes sure that what limits a request cannot be passed over.
+pub fn find_limits(reading: &mut Reading<'_>) {
+    let words = &reading.words;
+    let spared = words.among(EXCEPTIONS) | words.among(SPARINGS);
+    let spared = spared.shifted(1) | spared.shifted(2) | spared.shifted(3);
+    for mention in
+        reading.mentions.iter_mut().filter(|m| m.weight >= POSSIBLE && m.words.meets(spared))
+    {
+        mention.weight = FIRM;
+    }
+    let shallow = words.spans(2).into_iter().filter(|span| SHALLOW.contains(&&fold(span.text)[..]));
+    let limits = shallow.map(|span| (Thing::Shallow, span.words, FIRM)).chain([(
+        Thing::Hidden,
+        words.among(HIDDEN),
+        LIKELY,
+    )]);
+    let limits = limits.filter(|(_, words, _)| !words.is_empty());
+    reading.mentions.extend(
+        limits.map(|(thing, words, weight)| Mention::new(thing, String::new(), words, weight)),
+    );
+}
+
+pub fn find_antecedents(reading: &mut Reading<'_>, earlier: &Antecedents) {
+    if let Some(input) = &earlier.input {
+        reading.mentions.push(Mention::new(Thing::Input, input.clone(), Set::of([0]), 0.0));
+        return;
+    }
+    // After a file that this request names, a pronoun means that file.
+    let named =
+        reading.words_of(|m| m.exact && m.thing == Thing::File || m.thing == Thing::Missing);
+    let leads = |at: usize| named.members().all(|name| at < name);
+    let first = |pronouns| reading.words.among(pronouns).members().next();
+    if let Some(at) = first(PLURAL_PRONOUNS).filter(|at| earlier.found && leads(*at)) {
+        reading.mentions.push(Mention::new(Thing::Found, String::new(), Set::of([at]), LIKELY));
+    } else if let Some(at) = first(SINGULAR_PRONOUNS) {
+        for (age, node) in
+            earlier.entries.iter().enumerate().filter(|(_, node)| node.is_folder || leads(at))
+        {
+            let mention = Mention::new(Thing::of(node), node.path.clone(), Set::of([at]), SLIGHT);
+            reading.mentions.push(Mention { doubt: 2.0 * age as f32, ..mention });
+        }
+    }
+}
