@@ -11,7 +11,7 @@ use crate::{
     content::{Blocks, Counts, Details, Format},
     escape,
     query::{Flow, Reach, walk},
-    units::{Size, clock, count, number},
+    units::{Size, clock, count},
     workspace::{Entry, EntryKind, LastLink},
 };
 
@@ -151,9 +151,6 @@ impl Info {
             ),
             ("permissions", Some(self.mode.clone())),
             ("encoding", encoding.map(str::to_owned)),
-            ("lines", lines.map(number)),
-            ("words", words.map(number)),
-            ("pages", details.pages.map(number)),
             ("sheets", details.sheets.as_ref().map(|sheets| sheets.join(", "))),
             ("title", details.title.clone()),
             ("author", details.author.clone()),
@@ -170,7 +167,10 @@ impl Info {
             ),
             ("playing time", details.seconds.map(|seconds| clock(seconds as i64))),
         ];
-        let head = format!("{}: {kind}, {}", self.path, Size(self.size).exact());
+        let mut head = format!("{}: {kind}, {}", self.path, Size(self.size).exact());
+        for (amount, noun) in [(details.pages, "page"), (*lines, "line"), (*words, "word")] {
+            head.extend(amount.map(|amount| format!(", {}", count(amount, noun))));
+        }
         let facts =
             facts.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}", value?)));
         [head].into_iter().chain(facts).map(|line| escape::line(&line).into_owned()).collect()
