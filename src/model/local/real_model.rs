@@ -117,7 +117,7 @@ fn a_file_is_made_read_and_deleted_in_conversation() {
 
 #[test]
 #[ignore = "needs a model"]
-fn a_later_call_acts_on_what_an_earlier_one_found() {
+fn a_later_request_acts_on_what_an_earlier_one_found() {
     let mut chat = Chat::new();
     std::fs::write(chat.path("a.mp4"), "1").unwrap();
     std::fs::write(chat.path("b.mp4"), "12345").unwrap();
@@ -183,7 +183,7 @@ fn documents_are_filed_by_meaning_and_strays_stay() {
     let excerpt = |text: &str| Excerpt { name: "scan.txt".into(), text: text.into() };
     let folders = [
         FolderSample {
-            name: "A".into(),
+            name: "Folder 7".into(),
             examples: vec![excerpt("Your flight to Rome boards at gate 4.")],
         },
         FolderSample { name: "Cooking".into(), examples: Vec::new() },
@@ -191,7 +191,7 @@ fn documents_are_filed_by_meaning_and_strays_stay() {
     let documents = [
         "Fry the onions, then add the rice.",
         "您的航班九点起飞，请在登机口等候。",
-        "Sonnet 18",
+        "Shall I compare thee to a summer's day? Thou art more lovely and more temperate.",
         "",
     ]
     .map(excerpt);

@@ -75,9 +75,10 @@ impl Runner {
         Ok(impressions)
     }
 
-    /// Has the session start with `prompt`: from memory, else from disk, else by reading it.
+    /// Has the session hold just `prompt`: from memory, else from disk, else by reading it.
     pub fn recall(&mut self, prompt: &[Token], job: &Job) -> Result<(), ModelError> {
         if self.session.starts_with(prompt) {
+            self.session.rewind(prompt.len());
             return Ok(());
         }
         let name = self.key([prompt])?;

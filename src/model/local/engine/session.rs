@@ -90,6 +90,12 @@ impl Session {
         self.decoder.context().saturating_sub(self.len())
     }
 
+    /// Forgets all but the first `length` tokens of the prompt.
+    pub fn rewind(&mut self, length: usize) {
+        self.prompt.truncate(length);
+        self.parents.clear();
+    }
+
     pub fn starts_with(&self, tokens: &[Token]) -> bool {
         self.prompt.starts_with(tokens)
     }
@@ -100,8 +106,7 @@ impl Session {
             return Err(unusable("its tokenizer gives no tokens").into());
         };
         let shared = self.prompt.iter().zip(all_but_last).take_while(|(a, b)| a == b).count();
-        self.prompt.truncate(shared);
-        self.parents.clear();
+        self.rewind(shared);
         self.admit(&prompt[shared..])?;
         let mut states = Vec::new();
         for tokens in prompt[shared..].chunks(BATCH) {
@@ -161,8 +166,7 @@ impl Session {
 
     /// Takes on what [`save`](Self::save) wrote after reading `prompt`.
     pub fn restore(&mut self, prompt: &[Token], from: &mut impl Read) -> io::Result<()> {
-        self.prompt.clear();
-        self.parents.clear();
+        self.rewind(0);
         self.memory.iter_mut().try_for_each(|head| head.read(prompt.len(), from))?;
         self.prompt.extend(prompt);
         Ok(())

@@ -5,7 +5,14 @@ use std::os::unix::fs::FileExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{edits, grammar::Step, signature::Origin, tree::Tree, turn::Done, values::Meaning};
+use super::{
+    edits,
+    signature::Origin,
+    step::{Contents, Step},
+    tree::{Tree, join},
+    turn::Done,
+    values::Meaning,
+};
 use crate::model::Call;
 
 /// A call that may have blanks left in it.
@@ -48,8 +55,11 @@ impl Pending {
             call.arguments[name] = json!(true);
         }
         if step.tool.origin == Origin::Familiar {
-            if step.is_file_by_file() && !step.is_filtered() {
+            if (step.is_file_by_file() || step.contents.is_some()) && !step.is_filtered() {
                 call.arguments["where"] = json!({"glob": ["*"]});
+            }
+            if let (Some(Contents::Everything), Some(to)) = (step.contents, step.get("to")) {
+                call.arguments["to"] = json!(join(to.text(), "{dir}/"));
             }
             // People who ask for a word to be replaced mean wherever it stands.
             if step.tool.name == "edit_file" {
@@ -78,7 +88,6 @@ impl Pending {
             return finder
                 .listed(tree)
                 .into_iter()
-                .take(20)
                 .map(|node| with(json!(node.path), None))
                 .collect();
         }

@@ -20,7 +20,7 @@ pub static EXAMPLES: LazyLock<Vec<Example>> = LazyLock::new(|| {
 });
 
 /// Everyday words, however seldom the examples use them.
-const FUNCTION_WORDS: &str = "about above after again against already also although always am among \
+pub const FUNCTION_WORDS: &str = "about above after again against already also although always am among \
     another anymore around as away back because been before being below between but by can could \
     did does down during either else ever few from further had has have he her here him his if \
     into just kindly let like lot may maybe might mine more most much must near need neither never \

@@ -5,14 +5,12 @@
 //! To the model's own log-probability are added a price for each word of the request that the plan
 //! leaves out, and the votes of the nearest examples.
 
-use std::rc::Rc;
-
 use super::{
-    mentions::{LIKELY, Thing},
+    mentions::{LIKELY, POSSIBLE, Thing},
     neighbours::{SEVERAL, Votes, feature},
-    signature::{CANNOT, CHAT, Origin, Parameter, Signature},
-    tree::{Node, join, name_of},
-    values::{Meaning, Value, Values},
+    signature::{CHAT, COPIES, Origin, Signature},
+    step::Step,
+    values::{Meaning, Values},
     words::{MOST_WORDS, Set},
 };
 use crate::model::Shape;
@@ -25,114 +23,6 @@ const TOOL_VOTE: f32 = 9.0;
 const ARGUMENT_VOTE: f32 = 6.0;
 /// A reply without a tool uses no words, and pays no more than this for that.
 const WORDLESS: f32 = 4.0;
-
-/// One call of a plan.
-#[derive(Clone)]
-pub struct Step<'a> {
-    pub tool: &'a Signature,
-    pub arguments: Vec<(&'a Parameter, Rc<Value>)>,
-}
-
-impl Step<'_> {
-    pub fn get(&self, name: &str) -> Option<&Value> {
-        self.arguments
-            .iter()
-            .find(|(parameter, _)| parameter.name == name)
-            .map(|(_, value)| &**value)
-    }
-
-    pub fn is_filtered(&self) -> bool {
-        self.arguments.iter().any(|(parameter, _)| parameter.is_filter())
-    }
-
-    /// Whether it takes a folder with all that is in it, or all the files in one.
-    pub fn is_sweeping(&self) -> bool {
-        self.is_on_folder()
-            && self.arguments.iter().all(|(p, value)| !p.is_filter() || value.text() == "*")
-    }
-
-    pub fn is_on_folder(&self) -> bool {
-        self.get("path").and_then(|path| path.node.as_ref()).is_some_and(|node| node.is_folder)
-    }
-
-    /// Whether it acts on each file under its path even with no filter.
-    pub fn is_file_by_file(&self) -> bool {
-        let templated = self.get("to").is_some_and(|to| to.text().contains('{'));
-        self.is_on_folder() && (templated || self.get("old").is_some())
-    }
-
-    /// The entry that it brings into being, which later calls may use.
-    pub fn made(&self) -> Option<Node> {
-        let path = self.get("path")?.text();
-        let (path, is_folder) = match (&self.tool.name[..], self.get("to").map(Value::text)) {
-            ("make_directory", _) => (path.into(), true),
-            ("write_file", _) => (path.into(), false),
-            ("create_archive", to) => (to?.into(), false),
-            (_, Some(to)) if to.contains('{') => return None,
-            (tool, Some(to)) if self.is_filtered() || tool == "extract_archive" => {
-                (to.trim_end_matches('/').into(), true)
-            }
-            (_, Some(to)) if to.ends_with('/') => (join(to, name_of(path)), self.is_on_folder()),
-            (_, to) => (to?.into(), self.is_on_folder()),
-        };
-        Some(Node { path, is_folder })
-    }
-
-    fn claims(&self) -> Set {
-        self.arguments.iter().fold(Set::NONE, |all, (_, value)| all | value.claims)
-    }
-
-    /// Whether more arguments could still make sense of it.
-    fn is_coherent(&self) -> bool {
-        if self.tool.origin != Origin::Familiar {
-            return true;
-        }
-        let has = |name| self.get(name).is_some();
-        let on_file = self.get("path").is_some() && !self.is_on_folder();
-        let one_name =
-            self.get("to").is_some_and(|to| !to.text().ends_with('/') && !to.text().contains('{'));
-        let same = |a, b| self.get(a).zip(self.get(b)).is_some_and(|(a, b)| a.literal == b.literal);
-        // Globs add up, so a type beside a name would widen what was meant to narrow.
-        let mut globs =
-            self.arguments.iter().filter(|(p, _)| p.name == "glob").map(|(_, v)| v.text());
-        let first = globs.next();
-        let mixed = globs.any(|glob| {
-            first.is_some_and(|first| {
-                first == "*" || glob == "*" || first.starts_with("*.") != glob.starts_with("*.")
-            })
-        });
-        let faults = [
-            self.is_filtered() && (on_file || one_name && self.tool.name != "create_archive"),
-            has("to") && (has("old") || has("new")),
-            has("tail") && (has("limit") || has("offset")),
-            has("append") && self.get("content").is_some_and(|content| content.literal == "\"\""),
-            same("left", "right")
-                || same("old", "new")
-                || same("older_than", "newer_than")
-                || same("taken_before", "taken_after"),
-            mixed,
-        ];
-        !faults.contains(&true)
-    }
-
-    fn is_complete(&self) -> bool {
-        let has = |name: &str| self.get(name).is_some();
-        let required = self.tool.parameters.iter().all(|p| !p.required || has(&p.name));
-        if self.tool.origin != Origin::Familiar {
-            return required;
-        }
-        let on_root = self.get("path").is_some_and(|path| path.text() == ".");
-        let narrowed = self.is_filtered() || self.is_file_by_file();
-        let faults = [
-            has("old") != has("new"),
-            self.tool.name == "move_file" && !has("to") && !has("old"),
-            ["move_file", "copy_file", "delete_file"].contains(&&self.tool.name[..])
-                && on_root
-                && !narrowed,
-        ];
-        required && !faults.contains(&true)
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Next {
@@ -177,8 +67,6 @@ pub struct Grammar<'a> {
     expected: Vec<String>,
     /// The price of leaving out each word, then each expected feature.
     debts: Vec<f32>,
-    /// The words that ask for what a folder holds, rather than the folder.
-    contents: Set,
 }
 
 impl<'a> Grammar<'a> {
@@ -191,17 +79,12 @@ impl<'a> Grammar<'a> {
     ) -> Self {
         let mut debts = values.reading.weights();
         debts.resize(MOST_WORDS, 0.0);
-        // "The folder and everything in it" is the folder.
         let words = &values.reading.words;
-        let joined = words.among("and with its").shifted(1);
-        let contents = words.among("everything contents files").without(joined);
-        contents.members().for_each(|index| debts[index] = debts[index].max(LIKELY));
-        let orders = tools
-            .iter()
-            .flat_map(|tool| &tool.parameters)
-            .filter(|parameter| parameter.name == "sort");
-        for parameter in orders {
-            if let Shape::Enum(orders) = &parameter.shape {
+        for index in tools.iter().flat_map(|tool| tool.named_by(values.reading).members()) {
+            debts[index] = debts[index].max(POSSIBLE);
+        }
+        for parameter in tools.iter().flat_map(|tool| &tool.parameters) {
+            if let (Shape::Enum(orders), "sort") = (&parameter.shape, &parameter.name[..]) {
                 let named = words.among(&orders.join(" ")).without(words.among("name"));
                 named.members().for_each(|index| debts[index] = debts[index].max(LIKELY));
             }
@@ -216,7 +99,7 @@ impl<'a> Grammar<'a> {
             };
             debts.push(worth * (votes.of(feature) - EVEN_VOTE));
         }
-        Self { tools, forced, values, votes, clause_votes, expected, debts, contents }
+        Self { tools, forced, values, votes, clause_votes, expected, debts }
     }
 
     /// The price of all that `draft` has not accounted for.
@@ -252,11 +135,8 @@ impl<'a> Grammar<'a> {
         };
         let choice = |tool: &'a Signature| {
             let mut next = Draft { next: Next::Argument, paid_before: draft.paid, ..draft.clone() };
-            next.steps.push(Step { tool, arguments: Vec::new() });
-            // What the examples hold to be impossible may be just what a foreign tool is for.
-            let stands_in =
-                tool.origin == Origin::Foreign && self.votes.of(CANNOT) > self.votes.of(&tool.name);
-            self.vote(&mut next, if stands_in { CANNOT } else { &tool.name }, TOOL_VOTE);
+            next.steps.push(Step { tool, arguments: Vec::new(), contents: None });
+            self.vote(&mut next, &tool.name, TOOL_VOTE);
             if next.steps.len() == 2 {
                 self.vote(&mut next, SEVERAL, ARGUMENT_VOTE);
             }
@@ -327,19 +207,17 @@ impl<'a> Grammar<'a> {
             return;
         }
         let mut draft = draft.clone();
-        let on_whole_folder = ["move_file", "copy_file", "delete_file"]
-            .contains(&&step.tool.name[..])
-            && step.is_on_folder()
-            && !step.is_filtered()
-            && !step.is_file_by_file();
-        if !on_whole_folder {
-            draft.paid |= self.contents;
+        let reading = self.values.reading;
+        draft.steps[earlier.len()].contents = step.contents_asked_for(&reading.words);
+        draft.paid |= step.tool.named_by(reading);
+        if step.get("duplicate").is_some() || !step.tool.changes {
+            draft.paid |= reading.words.among(COPIES);
         }
         let to_root = step.get("to").is_some_and(|to| to.text() == "./");
         let goes_deep =
             step.is_filtered() || step.is_file_by_file() || step.tool.name == "find_files";
         if !goes_deep || to_root || step.get("max_depth").or(step.get("group_by")).is_some() {
-            draft.paid |= self.values.reading.words_of(|mention| mention.thing == Thing::Shallow);
+            draft.paid |= reading.words_of(|mention| mention.thing == Thing::Shallow);
         }
         choices.push((format!("{text})\n"), Draft { next: Next::Nothing, ..draft.clone() }));
         if step.tool.origin != Origin::Reply

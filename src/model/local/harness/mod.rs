@@ -19,6 +19,7 @@ mod reading;
 mod search;
 mod sense;
 mod signature;
+mod step;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -102,7 +103,14 @@ impl Harness {
             .map(|workspace| Tree::scan(workspace, job))
             .transpose()?
             .unwrap_or_default();
-        let reading = Reading::new(turn.words(), &tree, &EVERYDAY, &turn.antecedents(&tree));
+        let (earlier, settled) = (
+            turn.antecedents(&tree),
+            turn.unsettled().map(|asked| format!("{asked}, {}", turn.words())),
+        );
+        let mut reading = Reading::new(turn.words(), &tree, &EVERYDAY, &earlier);
+        if let Some(settled) = settled.as_ref().filter(|_| reading.only_names()) {
+            reading = Reading::new(settled, &tree, &EVERYDAY, &earlier);
+        }
         job.begin("Thinking", None, Unit::Items);
         let (text, grammar) = primer.pose(&reading, request.forced_tool, runner, job)?;
         let start = runner

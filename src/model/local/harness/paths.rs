@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{
+    examples::FUNCTION_WORDS,
     mentions::{Everyday, FIRM, LIKELY, Mention, POSSIBLE, SLIGHT, Thing},
     tree::{Node, Tree, parent_of},
     words::{Set, Words, extension, fold, is_ideograph, stems},
@@ -42,7 +43,8 @@ pub fn find(words: &Words<'_>, tree: &Tree<'_>, everyday: &Everyday) -> Vec<Ment
         let word = &words.all[index].folded;
         extension(word).is_some() || word.contains(['/', '*'])
     });
-    let generic = words.among("file files folder folders directory directories");
+    let generic = words.among("file files folder folders directory directories")
+        | words.among(FUNCTION_WORDS);
     let files =
         matches.iter().filter(|found| !found.node.is_folder && found.node.path.contains('.'));
     let closed = files.fold(Set::of(literal) | generic, |all, found| all | found.words);
@@ -87,11 +89,13 @@ pub fn find(words: &Words<'_>, tree: &Tree<'_>, everyday: &Everyday) -> Vec<Ment
             (other.words | other.extra, other.fit, other.node.is_folder)
                 == (all, found.fit, found.node.is_folder)
         };
+        let ambiguous = others().any(twin);
+        let weight = if ambiguous && found.fit < Fit::Name { weight.min(POSSIBLE) } else { weight };
         mentions.push(Mention {
             extra: found.extra,
             doubt,
             exact: found.fit >= Fit::Name,
-            ambiguous: others().any(twin),
+            ambiguous,
             ..Mention::new(Thing::of(&found.node), found.node.path.clone(), found.words, weight)
         });
     }

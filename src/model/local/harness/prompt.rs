@@ -95,8 +95,16 @@ impl Primer {
             foreign.push(Sample::new(
                 &words.all.iter().map(|word| &word.folded[..]).collect::<Vec<_>>(),
             ));
-            questions.push(format!("Request: {}\nCall:", request.trim_end_matches('.')));
-            lessons.push(format!("Tool: {}", tool.line()));
+            let question = format!("Request: {}\nCall:", request.trim_end_matches('.'));
+            let required = tool.parameters.iter().filter(|parameter| parameter.required);
+            let arguments: Vec<_> = required.map(|p| format!("{0}=\"{0}\"", p.name)).collect();
+            lessons.push(format!(
+                "Tool: {}{question} {}({})\n",
+                tool.line(),
+                tool.name,
+                arguments.join(", ")
+            ));
+            questions.push(question);
             features.push(vec![tool.name.clone()]);
         }
         let runs = encode(runner, &questions)?;
@@ -150,7 +158,15 @@ impl Primer {
         text += &questions[0];
 
         let mut votes = resemblances.iter().map(|resemblances| self.neighbours.vote(resemblances));
-        let on_whole = votes.next().unwrap_or_default();
+        let mut on_whole = votes.next().unwrap_or_default();
+        // What the examples hold to be impossible may be just what a foreign tool is for.
+        let foreign =
+            self.tools.iter().filter(|tool| tool.origin == Origin::Foreign).zip(EXAMPLES.len()..);
+        let impossible = on_whole.of(CANNOT);
+        for (tool, _) in foreign.filter(|(_, index)| shown.contains(index)) {
+            *on_whole.0.entry(tool.name.clone()).or_default() += impossible;
+            on_whole.0.insert(CANNOT.into(), impossible / 2.0);
+        }
         Ok((
             text,
             Grammar::new(&self.tools, forced, Values::new(reading), on_whole, votes.collect()),

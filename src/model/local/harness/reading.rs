@@ -58,6 +58,14 @@ impl<'a> Reading<'a> {
         self.everyday.covers(&self.words, set)
     }
 
+    /// Whether it says nothing but which entry is meant, as the answer to a question would.
+    pub fn only_names(&self) -> bool {
+        let names = self.words_of(Mention::is_entry);
+        !names.is_empty()
+            && (names | self.words.among("the one in i mean meant please"))
+                .holds(self.words.whole().words)
+    }
+
     /// Unusual words that pick some files out of many: "the blurry ones", "my unpaid bills".
     pub fn qualifiers(&self) -> Set {
         let folders = self.words_of(|m| m.thing == Thing::Folder && m.value.ends_with('s'));

@@ -42,6 +42,13 @@ pub fn settle_rivals(reading: &mut Reading<'_>) {
         reading.words_of(|m| m.is_type() && m.words.meets(files.shifted(-1).without(places)));
     let as_amount = reading.words_of(|m| matches!(m.thing, Thing::Size | Thing::Age));
     let of_files = files | reading.words_of(|m| m.is_type() && m.value != "directory");
+    let is_title =
+        |word: &str| word.starts_with(char::is_uppercase) && word.ends_with(char::is_lowercase);
+    let as_name = words
+        .after("to into called named")
+        .members()
+        .filter(|&index| index < words.all.len() && is_title(words.typed(index)));
+    let as_name = Set::of(as_name);
     let cues = words.among(TEXT_CUES).shifted(1);
     let as_text = words
         .quotes
@@ -51,7 +58,7 @@ pub fn settle_rivals(reading: &mut Reading<'_>) {
     reading.mentions.retain(|mention| match mention.thing {
         Thing::Pattern => true,
         _ if as_text.holds(mention.words) => false,
-        Thing::Type | Thing::Kind => !as_folder.holds(mention.words),
+        Thing::Type | Thing::Kind => !(as_folder | as_name).holds(mention.words),
         Thing::File if !mention.exact && as_folder.holds(mention.words) => false,
         Thing::File | Thing::Folder => !(as_type | as_amount).holds(mention.words),
         _ => true,

@@ -1,6 +1,10 @@
 //! The tools on offer, as flat lists of the parameters that the model may set.
 
-use super::examples::{EXAMPLES, Example, Written};
+use super::{
+    examples::{EXAMPLES, Example, Written},
+    reading::Reading,
+    words::{Set, stems},
+};
 use crate::model::{Field, Shape, ToolSpec};
 
 /// Asks the person what they mean.
@@ -9,6 +13,7 @@ pub const ASK: &str = "ask";
 pub const CANNOT: &str = "cannot";
 /// Replies in the model's own words.
 pub const CHAT: &str = "chat";
+pub const COPIES: &str = "copy copies 复制";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
@@ -110,6 +115,20 @@ impl Signature {
         let leading = own[0].arguments.first().map(|(name, _)| *name);
         signature.parameters.sort_by_key(|p| (Some(&p.name[..]) != leading, p.is_filter()));
         Some(signature)
+    }
+
+    /// The words of a request that name this tool outright.
+    pub fn named_by(&self, reading: &Reading<'_>) -> Set {
+        match self.origin {
+            Origin::Foreign => {
+                let parts =
+                    stems(&self.name).into_iter().filter(|part| !reading.everyday.has(part));
+                reading.words.among(&parts.collect::<Vec<_>>().join(" "))
+            }
+            // Of all mix-ups, a move for a copy is the easiest to miss in a preview.
+            _ if self.name == "copy_file" => reading.words.among(COPIES),
+            _ => Set::NONE,
+        }
     }
 
     /// One line of the prompt. Filters are listed once, elsewhere.

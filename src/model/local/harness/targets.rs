@@ -1,9 +1,9 @@
 //! The paths that a call may make: new files and folders, and where things are moved or copied to.
 
 use super::{
-    grammar::Step,
     mentions::Thing,
     reading::Reading,
+    step::Step,
     tree::{Node, join, name_of, parent_of},
     values::Value,
     words::{Set, Span, extension, is_ideograph},
@@ -95,6 +95,8 @@ pub fn destinations(reading: &Reading<'_>, steps: &[Step<'_>]) -> Vec<Value> {
         fresh.filter(|new| !taken(new)).map(|new| Value { cost: new.cost + 0.5, ..new }).collect();
     folders.extend(fresh);
     let mut folders: Vec<_> = folders.into_iter().map(as_folder).collect();
+    let sources = reading.words.after("from 从");
+    folders.retain(|folder| !folder.claims.meets(sources));
     let root = Value::new("./", Set::NONE, 1.5);
 
     match &step.tool.name[..] {
@@ -215,13 +217,22 @@ fn archives(reading: &Reading<'_>, path: &str, earlier: &[Step<'_>]) -> Vec<Valu
 /// Ways to lay out or rename many files, which stay under `path` unless a folder is named.
 fn templates(reading: &Reading<'_>, path: &str, folders: &[Value]) -> Vec<Value> {
     let mut values = Vec::new();
-    for layout in LAYOUTS {
+    // Each level below the first must have been asked for.
+    let asked = |layout: &&str| {
+        let unasked =
+            |(level, names)| layout.contains(level) && reading.words.among(names).is_empty();
+        ![("{month}", "month months monthly date 月"), ("{album}", "album albums 专辑")]
+            .into_iter()
+            .any(unasked)
+    };
+    let layouts = LAYOUTS.into_iter().filter(asked);
+    for layout in layouts.clone() {
         values.push(Value::new(layout, Set::NONE, 0.0).meaning(join(path, layout)));
     }
     for folder in folders.iter().filter(|folder| folder.cost < 1.0) {
         let under =
             |layout| Value::new(format!("{}{layout}", folder.text()), folder.claims, folder.cost);
-        values.extend(LAYOUTS.into_iter().chain(["{dir}/"]).map(under));
+        values.extend(layouts.clone().chain(["{dir}/"]).map(under));
     }
     let mut in_place = |name: String, claims, cost| {
         let full = join(path, &format!("{{dir}}/{name}"));

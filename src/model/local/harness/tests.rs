@@ -155,13 +155,14 @@ fn odd_requests_are_read_without_a_panic() {
 #[test]
 fn a_request_is_tied_to_what_exists_and_to_its_own_amounts() {
     use Thing::*;
-    let cases: [(&str, &[(Thing, &str)]); 16] = [
+    let cases: [(&str, &[(Thing, &str)]); 17] = [
         ("where is the lease?", &[(File, "Lease Agreement.pdf")]),
         ("my Shopping List, please", &[(File, "shopping_list.txt")]),
         ("the agreemnet", &[(File, "Lease Agreement.pdf")]),
         ("open photo (1).jpg", &[(File, "photo (1).jpg")]),
         ("MAIN.RS", &[(File, "src/main.rs")]),
         ("Ben's brief", &[(File, "Ben/brief.txt"), (Folder, "Ben")]),
+        ("the brief, the one in Ana", &[(Folder, "Ana"), (File, "Ana/brief.txt")]),
         ("what is this about", &[]),
         ("lease.pdf", &[(Missing, "lease.pdf")]),
         ("the invoices", &[(Group, "*invoice*")]),
@@ -235,6 +236,16 @@ fn a_plan_becomes_the_arguments_that_the_tools_take() {
             "delete pdf and rs files",
             r#"delete_file(path=".", glob="*.{pdf,rs}")"#,
             json!({"path": ".", "where": {"glob": ["*.{pdf,rs}"]}, "confirm": true}),
+        ),
+        (
+            "copy everything in src to Empty",
+            r#"copy_file(path="src", to="Empty/")"#,
+            json!({"path": "src", "to": "Empty/{dir}/", "where": {"glob": ["*"]}}),
+        ),
+        (
+            "delete src and everything in it",
+            r#"delete_file(path="src")"#,
+            json!({"path": "src", "confirm": true}),
         ),
         (
             "sort src by year",

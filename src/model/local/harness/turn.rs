@@ -7,6 +7,7 @@ use super::{
     calls::Pending,
     mentions::Antecedents,
     tree::{Node, Tree, join, name_of},
+    verdict::AMBIGUOUS,
 };
 use crate::model::{Message, PIPED, Reply};
 
@@ -123,6 +124,12 @@ impl<'a> Turn<'a> {
     /// The person's own words. What was piped in is only ever data.
     pub fn words(&self) -> &'a str {
         self.request.split_once(PIPED).map_or(self.request, |(words, _)| words)
+    }
+
+    /// The request before this one, if it was met with the question of which entry it means.
+    pub fn unsettled(&self) -> Option<&'a str> {
+        let asked = matches!(self.before.last()?, Message::Assistant(reply) if reply.text.starts_with(AMBIGUOUS));
+        Self::last(self.before).filter(|_| asked).map(|turn| turn.words())
     }
 
     /// The last call before this request, if the turn just before made one.

@@ -4,10 +4,10 @@ use serde_json::{Value as Json, json};
 
 use super::{
     amounts, edits, globs,
-    grammar::Step,
     mentions::{LIKELY, Mention, Thing},
     reading::Reading,
     signature::{Origin, Parameter, Signature},
+    step::Step,
     targets,
     tree::Node,
     words::{Set, Span, singular},
@@ -209,6 +209,15 @@ impl<'a> Values<'a> {
         values.retain(|value| {
             value.node.as_ref().is_some_and(|n| if n.is_folder { folders } else { files })
         });
+        if tool.parameters.iter().any(|parameter| parameter.name == "to") {
+            let targets = reading.words.after("into to 到 进");
+            let folders = values
+                .iter_mut()
+                .filter(|value| value.node.as_ref().is_some_and(|node| node.is_folder));
+            folders
+                .filter(|folder| folder.claims.meets(targets))
+                .for_each(|folder| folder.cost += 4.0);
+        }
         if tool.name == "write_file" {
             values.extend(targets::new_files(reading, earlier));
         } else {

@@ -1,11 +1,12 @@
 //! Decides whether the best plan is sure enough to act on. A change is never a guess.
 
 use super::{
-    grammar::{Draft, Grammar, Step},
+    grammar::{Draft, Grammar},
     mentions::FIRM,
     reading::Reading,
     sense::EXCEPTIONS,
     signature::{ASK, CANNOT, Origin},
+    step::Step,
     words::Set,
 };
 
@@ -16,6 +17,7 @@ const LOWEST: f32 = -12.0;
 
 const UNCLEAR: &str = "I'm not sure what you want done, so I changed nothing. Which files do you \
     mean, and what should happen to them?";
+pub const AMBIGUOUS: &str = "That fits more than one, so I changed nothing. Which do you mean:";
 const BEYOND: &str = "I can't do that: none of the tools that I have here does it.";
 
 /// What to say instead of carrying out the first of the scored `plans`, if anything.
@@ -42,10 +44,7 @@ pub fn objection(
     {
         let rivals = reading.mentions.iter().filter(|m| m.ambiguous && value.claims.meets(m.words));
         let rivals: Vec<_> = rivals.map(|mention| &mention.value[..]).collect();
-        return Some(format!(
-            "That fits more than one, so I changed nothing. Which do you mean: {}?",
-            rivals.join(", or ")
-        ));
+        return Some(format!("{AMBIGUOUS} {}?", rivals.join(", or ")));
     }
     if let Some(words) = unheeded(&changing, grammar.left_out(best), reading) {
         let words: Vec<_> = words.members().map(|index| reading.words.typed(index)).collect();

@@ -120,6 +120,13 @@ impl<'a> Words<'a> {
         self.quotes.iter().fold(Set::NONE, |all, quote| all | quote.words)
     }
 
+    /// The words that directly follow one of `choices`, or do so after an article.
+    pub fn after(&self, choices: &str) -> Set {
+        let next = self.among(choices).shifted(1);
+        next | Set::of(self.among("the my a our").members().filter(|index| next.has(*index)))
+            .shifted(1)
+    }
+
     pub fn whole(&self) -> Span<'a> {
         self.span(0..self.text.len())
     }
