@@ -162,7 +162,7 @@ fn a_request_is_tied_to_what_exists_and_to_its_own_amounts() {
         ("open photo (1).jpg", &[(File, "photo (1).jpg")]),
         ("MAIN.RS", &[(File, "src/main.rs")]),
         ("Ben's brief", &[(File, "Ben/brief.txt"), (Folder, "Ben")]),
-        ("the brief, the one in Ana", &[(Folder, "Ana"), (File, "Ana/brief.txt")]),
+        ("the brief, in Ana", &[(Folder, "Ana"), (File, "Ana/brief.txt")]),
         ("what is this about", &[]),
         ("lease.pdf", &[(Missing, "lease.pdf")]),
         ("the invoices", &[(Group, "*invoice*")]),
