@@ -7,6 +7,10 @@ use serde::Serialize;
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// What a model is told when the person turns a plan down.
+pub(crate) const REFUSED: &str =
+    "the person said no, so nothing was changed; do not try it another way";
+
 /// Why something failed. The serialised names are part of the `--json` contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]

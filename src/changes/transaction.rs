@@ -10,7 +10,7 @@ use super::{
     run::all_or_nothing,
     store::{Store, require_writable},
 };
-use crate::{Error, ErrorKind, Job, Result, units};
+use crate::{Error, ErrorKind, Job, Result, error::REFUSED, units};
 
 /// How many slight plans may go unasked in one request.
 const MOST_UNASKED: usize = 3;
@@ -151,9 +151,7 @@ impl<'a> Transaction<'a> {
         }
         let refusal = match decision {
             Decision::Approved => return Ok(()),
-            Decision::Declined => {
-                "the person said no, so nothing was changed; do not try it another way"
-            }
+            Decision::Declined => REFUSED,
             Decision::Unanswered => {
                 "this needs approval and there is nobody to ask, so nothing was changed; --yes approves it"
             }

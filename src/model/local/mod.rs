@@ -88,7 +88,12 @@ impl LocalModel {
 
 impl Model for LocalModel {
     fn profile(&self) -> Profile {
-        Profile { name: self.name().into(), server: None, context_tokens: 8192, weak: true }
+        Profile {
+            name: self.name().into(),
+            server: None,
+            context_tokens: engine::LONGEST,
+            weak: true,
+        }
     }
 
     fn prepare(&self, job: &Job) -> crate::Result<()> {

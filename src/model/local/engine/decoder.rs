@@ -15,8 +15,9 @@ use super::{
 };
 use crate::Result;
 
-/// The most tokens that are ever held, whatever the model could take.
-const LONGEST: usize = 8192;
+/// The most tokens that are ever held, whatever the model could take. Each takes 100 KB in the
+/// default model.
+pub const LONGEST: usize = 6144;
 
 #[derive(Deserialize)]
 struct Settings {

@@ -17,7 +17,7 @@ mod tests;
 mod vocabulary;
 
 pub(super) use self::{
-    decoder::Decoder,
+    decoder::{Decoder, LONGEST},
     encoder::Encoder,
     kernel::vectorised,
     ops::{dot, normalise},

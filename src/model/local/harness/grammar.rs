@@ -55,7 +55,7 @@ impl Draft<'_> {
 }
 
 pub struct Grammar<'a> {
-    tools: &'a [Signature],
+    pub tools: &'a [Signature],
     /// The only tool that a plan may call, if there is one.
     forced: Option<&'a str>,
     values: Values<'a>,
@@ -212,6 +212,11 @@ impl<'a> Grammar<'a> {
         draft.paid |= step.tool.named_by(reading);
         if step.get("duplicate").is_some() || !step.tool.changes {
             draft.paid |= reading.words.among(COPIES);
+        }
+        let replaces = step.tool.name == "write_file" && step.get("append").is_none();
+        if replaces && step.get("path").is_some_and(|path| reading.tree.get(path.text()).is_some())
+        {
+            draft.cost += 1.0;
         }
         let to_root = step.get("to").is_some_and(|to| to.text() == "./");
         let goes_deep =

@@ -79,6 +79,10 @@ impl Mention {
         matches!(self.thing, Thing::Type | Thing::Kind)
     }
 
+    pub fn is_amount(&self) -> bool {
+        matches!(self.thing, Thing::Size | Thing::Age)
+    }
+
     pub fn is_entry(&self) -> bool {
         matches!(self.thing, Thing::File | Thing::Folder)
     }

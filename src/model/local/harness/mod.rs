@@ -38,7 +38,7 @@ use self::{
     search::Finding,
     signature::{CHAT, Origin},
     tree::Tree,
-    turn::{Agenda, Turn},
+    turn::{Agenda, Done, Turn},
 };
 use super::{engine::Role, runner::Runner};
 use crate::{
@@ -241,7 +241,7 @@ fn answer(text: String, listen: Listener<'_>) -> Reply {
 fn report(turn: &Turn<'_>) -> String {
     let retried = turn.reply.is_some_and(|last| last.calls.len() == 1)
         && matches!(&turn.done[..], [first, second] if !first.ok && second.ok);
-    let replies = turn.done.iter().skip(usize::from(retried)).map(|done| done.text.trim_end());
+    let replies = turn.done.iter().skip(usize::from(retried)).map(Done::for_a_person);
     replies.collect::<Vec<_>>().join("\n")
 }
 

@@ -38,6 +38,7 @@ impl<'a> Reading<'a> {
         sense::settle_rivals(&mut reading);
         types::join_lists(&mut reading);
         sense::find_groups(&mut reading);
+        sense::find_singles(&mut reading);
         sense::find_limits(&mut reading);
         sense::find_antecedents(&mut reading, earlier);
         reading.mentions.extend(

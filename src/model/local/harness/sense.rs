@@ -4,7 +4,7 @@
 use super::{
     mentions::{Antecedents, FIRM, LIKELY, Mention, POSSIBLE, SLIGHT, Thing},
     reading::Reading,
-    tree::name_of,
+    tree::{Node, name_of},
     words::{Set, Words, fold, is_ideograph, singular},
 };
 
@@ -40,7 +40,7 @@ pub fn settle_rivals(reading: &mut Reading<'_>) {
     let as_folder = reading.words_of(|m| m.thing == Thing::Folder && m.words.meets(folders));
     let as_type =
         reading.words_of(|m| m.is_type() && m.words.meets(files.shifted(-1).without(places)));
-    let as_amount = reading.words_of(|m| matches!(m.thing, Thing::Size | Thing::Age));
+    let as_amount = reading.words_of(Mention::is_amount);
     let of_files = files | reading.words_of(|m| m.is_type() && m.value != "directory");
     let is_title =
         |word: &str| word.starts_with(char::is_uppercase) && word.ends_with(char::is_lowercase);
@@ -92,6 +92,38 @@ pub fn find_groups(reading: &mut Reading<'_>) {
         false
     });
     reading.mentions.extend(groups);
+}
+
+/// A type in the singular is one file of that type: "the video", however many there are.
+pub fn find_singles(reading: &mut Reading<'_>) {
+    let words = &reading.words;
+    let ends = words.among("to into in from as is and please").shifted(-1)
+        | Set::of(words.all.len().checked_sub(1));
+    let (definite, named) =
+        (words.among("the that this my").shifted(1), reading.words_of(Mention::is_entry));
+    let mut files = Vec::new();
+    for index in 0..reading.mentions.len() {
+        let own = reading.mentions[index].words;
+        let single =
+            definite.holds(own) && ends.holds(own) && !is_plural(words, own) && !named.meets(own);
+        if !single || !reading.mentions[index].is_type() {
+            continue;
+        }
+        let fitting = reading
+            .tree
+            .nodes
+            .iter()
+            .filter(|node| !node.is_folder && reading.describing(&node.path).meets(own));
+        let fitting: Vec<_> = fitting.take(3).collect();
+        let ambiguous = fitting.len() > 1;
+        let file = |node: &Node| Mention {
+            ambiguous,
+            ..Mention::new(Thing::File, node.path.clone(), own, SLIGHT)
+        };
+        files.extend(fitting.into_iter().map(file));
+        reading.mentions[index].ambiguous = ambiguous;
+    }
+    reading.mentions.extend(files);
 }
 
 fn is_plural(words: &Words<'_>, set: Set) -> bool {

@@ -214,6 +214,7 @@ fn a_doubtful_change_becomes_a_question() {
             r#"delete_file(path=".", glob="*.pdf")"#,
             "\"except\"",
         ),
+        ("delete the pdf", r#"delete_file(path=".", glob="*.pdf")"#, "Which do you mean"),
         ("delete the top-level pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"top-level\""),
         ("delete the blurry ones", r#"delete_file(path=".", glob="*")"#, "\"blurry\""),
         ("don't delete the lease", r#"delete_file(path="Lease Agreement.pdf")"#, "\"don't\""),

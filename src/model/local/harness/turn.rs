@@ -9,7 +9,10 @@ use super::{
     tree::{Node, Tree, join, name_of},
     verdict::AMBIGUOUS,
 };
-use crate::model::{Message, PIPED, Reply};
+use crate::{
+    error::REFUSED,
+    model::{Message, PIPED, Reply},
+};
 
 /// The key in [`Reply::echo`] under which [`Agenda`] is kept.
 const ECHO: &str = "fileagent_agenda";
@@ -60,6 +63,14 @@ impl Done<'_> {
         let mut files: Vec<_> = self.text.lines().take(100).filter_map(in_line).collect();
         files.dedup();
         files
+    }
+
+    /// Its reply, less what speaks only to a model.
+    pub fn for_a_person(&self) -> &str {
+        match !self.ok && self.text.contains(REFUSED) {
+            true => "All right; I have left it as it was.",
+            false => self.text.trim_end(),
+        }
     }
 
     pub fn finds_files(&self) -> bool {

@@ -105,11 +105,16 @@ impl<'a> Values<'a> {
             }
             (Shape::Boolean, _) => vec![free(json!(true))],
             (Shape::Integer | Shape::Number, _) => {
-                let numbers = self.reading.all(Thing::Number).filter_map(|mention| {
-                    let number: serde_json::Number = mention.value.parse().ok()?;
-                    let fits = parameter.shape == Shape::Number || !number.is_f64();
-                    fits.then(|| Value::new(number, mention.words, 0.0))
-                });
+                // A foreign tool may take "3 days" as a number.
+                let is_number =
+                    |m: &&Mention| m.thing == Thing::Number || name.is_empty() && m.is_amount();
+                let numbers =
+                    self.reading.mentions.iter().filter(is_number).filter_map(|mention| {
+                        let digits = mention.value.trim_end_matches(char::is_alphabetic);
+                        let number: serde_json::Number = digits.parse().ok()?;
+                        let fits = parameter.shape == Shape::Number || !number.is_f64();
+                        fits.then(|| Value::new(number, mention.words, 0.0))
+                    });
                 numbers.chain([free(json!(1)), Value::new(10, Set::NONE, 1.0)]).collect()
             }
             (Shape::Enum(words), "kind") => {
@@ -268,12 +273,14 @@ impl<'a> Values<'a> {
         }
         let names =
             reading.words_of(|m| m.weight >= LIKELY && (m.is_entry() || m.thing == Thing::Missing));
+        let amounts = reading.words_of(Mention::is_amount);
         let value = |span: Span<'_>| {
             let quoted = words.quotes.iter().any(|quote| quote.text == span.text);
             let faults = [
                 (!words.quotes.is_empty(), 1.5),
                 (reading.is_everyday(span.words), 1.0),
                 (span.words.meets(names), 3.0),
+                (span.words.meets(amounts) && !amounts.holds(span.words), 2.0),
             ];
             let cost =
                 faults.iter().filter(|(found, _)| *found && !quoted).map(|(_, cost)| cost).sum();

@@ -18,6 +18,7 @@ const LOWEST: f32 = -12.0;
 const UNCLEAR: &str = "I'm not sure what you want done, so I changed nothing. Which files do you \
     mean, and what should happen to them?";
 pub const AMBIGUOUS: &str = "That fits more than one, so I changed nothing. Which do you mean:";
+const READ_ONLY: &str = "I can't do that: here I can only look at files, not change them.";
 const BEYOND: &str = "I can't do that: none of the tools that I have here does it.";
 
 /// What to say instead of carrying out the first of the scored `plans`, if anything.
@@ -32,6 +33,9 @@ pub fn objection(
             .first()
             .is_some_and(|step| step.tool.origin == Origin::Reply && step.tool.name == name)
     };
+    if opens_with(CANNOT) && !grammar.tools.iter().any(|tool| tool.changes) {
+        return Some(READ_ONLY.into());
+    }
     if !best.changes() {
         return [(ASK, UNCLEAR), (CANNOT, BEYOND)]
             .into_iter()
@@ -42,7 +46,10 @@ pub fn objection(
     if let Some((_, value)) =
         changing.iter().flat_map(|step| &step.arguments).find(|(_, value)| value.ambiguous)
     {
-        let rivals = reading.mentions.iter().filter(|m| m.ambiguous && value.claims.meets(m.words));
+        let rivals = reading
+            .mentions
+            .iter()
+            .filter(|m| m.is_entry() && m.ambiguous && value.claims.meets(m.words));
         let rivals: Vec<_> = rivals.map(|mention| &mention.value[..]).collect();
         return Some(format!("{AMBIGUOUS} {}?", rivals.join(", or ")));
     }
