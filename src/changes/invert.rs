@@ -87,7 +87,7 @@ impl Inverse<'_, '_> {
                 }
                 (_, Some(_)) if !self.force => {
                     Err(Error::new(ErrorKind::NotFound, format!("{source} is no longer there"))
-                        .hint("--force goes on without it"))
+                        .hint("the command with --force goes on without it"))
                 }
                 _ => {
                     self.gone.add(&source);
@@ -149,5 +149,5 @@ impl Inverse<'_, '_> {
 }
 
 fn in_the_way(message: String) -> Error {
-    Error::new(ErrorKind::Conflict, message).hint("--force moves it to the trash")
+    Error::new(ErrorKind::Conflict, message).hint("the command with --force moves it to the trash")
 }

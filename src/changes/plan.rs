@@ -158,7 +158,7 @@ impl Plan<'_> {
                 Some(now) if now.is_dir() && then.is_dir() => stamp.map_or(Ok(true), |stamp| {
                     tree::stamp(disk.access, entry).map(|now| now == stamp)
                 })?,
-                Some(now) => now.is_unchanged_since(&then),
+                Some(now) => now.is_unchanged_since(then),
             };
             let changed = || {
                 Error::new(ErrorKind::Conflict, format!("{} changed since the preview", entry.path))

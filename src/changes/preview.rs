@@ -129,7 +129,7 @@ pub(super) fn listing<'a>(rows: impl Iterator<Item = Row<'a>> + Clone) -> (Vec<S
     let first: Vec<_> = rows.clone().take(MOST_LINES + 1).collect();
     match first.len() {
         ..=1 => return (Vec::new(), false),
-        ..=MOST_LINES => return (first.iter().map(Row::line).collect(), false),
+        2..=MOST_LINES => return (first.iter().map(Row::line).collect(), false),
         _ => {}
     }
     let mut groups = HashMap::<_, (Tally, Vec<Row<'_>>)>::new();
@@ -137,7 +137,12 @@ pub(super) fn listing<'a>(rows: impl Iterator<Item = Row<'a>> + Clone) -> (Vec<S
         let place = row.other.filter(|_| row.verb != Verb::Delete).unwrap_or(row.path);
         let (tally, examples) = groups.entry((row.verb, place.parent())).or_default();
         tally.add(row.stamp);
-        examples.extend((examples.len() < 3).then_some(row));
+        // The largest say most about what is at stake. New files put nothing at stake.
+        let position = examples.partition_point(|shown| shown.stamp.bytes() >= row.stamp.bytes());
+        if position < 3 && row.verb != Verb::Create {
+            examples.insert(position, row);
+            examples.truncate(3);
+        }
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     // What goes to the trash comes first, so that no amount of moving pushes it out of sight.

@@ -9,6 +9,7 @@ use std::{
 use crate::{
     Error, Result,
     query::{Kind, has_extension, is_raw_photo},
+    units::count,
     workspace::{Entry, EntryKind, RelPath, Workspace, stem_and_extension},
 };
 
@@ -77,6 +78,11 @@ impl Sidecars {
         self.0.is_empty()
     }
 
+    /// Stops the sidecars for which `stays` holds from following anything.
+    pub fn release_all(&mut self, stays: impl Fn(&RelPath) -> bool) {
+        self.0.retain(|path, _| !stays(path));
+    }
+
     /// Stops `path` from following anything.
     pub fn release(&mut self, path: &RelPath) {
         if !self.0.is_empty() {
@@ -84,12 +90,13 @@ impl Sidecars {
         }
     }
 
-    /// The sidecars that follow each of `going`. Unless they are only copied, those that a file
-    /// which stays shares do not.
+    /// The sidecars that follow each of `going`, which `notes` is told of. Unless they are only
+    /// copied, those that a file which stays shares do not.
     pub fn following<'p>(
         self,
         going: impl Iterator<Item = &'p RelPath>,
         copying: bool,
+        notes: &mut Vec<String>,
     ) -> HashMap<RelPath, Vec<Entry>> {
         let mut followers = HashMap::<_, Vec<_>>::new();
         let going: HashSet<_> = going.take(if self.is_empty() { 0 } else { usize::MAX }).collect();
@@ -102,6 +109,13 @@ impl Sidecars {
                 followers.entry(leader).or_default().push(sidecar);
             }
         }
+        let following: usize = followers.values().map(Vec::len).sum();
+        notes.extend((following > 0).then(|| {
+            format!(
+                "That includes {}: subtitles and photo edits go with their file.",
+                count(following, "sidecar")
+            )
+        }));
         followers
     }
 }

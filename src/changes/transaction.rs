@@ -126,7 +126,7 @@ impl<'a> Transaction<'a> {
             self.ask(&proposal, access.job)?;
         }
         proposal.summary = sentence(&past);
-        let diff = proposal.diff.take().map(|diff| diff.trim_end().to_owned());
+        let diff = proposal.diff.take().map(abridged_diff);
         let mut text = vec![proposal.to_string()];
         drop(proposal);
 
@@ -187,4 +187,20 @@ impl<'a> Transaction<'a> {
 
 pub(crate) fn previewed(proposal: &Proposal<'_>) -> String {
     format!("Preview only; nothing was changed. {proposal}")
+}
+
+/// Once a change is made, its reply needs only enough of the diff to show that it was the right one.
+fn abridged_diff(diff: &str) -> String {
+    const LINES: usize = 16;
+    let rest = diff
+        .lines()
+        .count()
+        .checked_sub(LINES + 1)
+        .map(|rest| format!("… and {}", units::count(rest + 1, "more line")));
+    diff.lines()
+        .take(LINES)
+        .map(|line| units::clip(line, 200))
+        .chain(rest)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -12,7 +12,7 @@ use rustix::{
     termios::{QueueSelector, tcflush, tcgetpgrp},
 };
 
-use super::screen::{Screen, Stream, Surface};
+use super::screen::{Screen, Stream};
 use crate::{Approver, Decision, Proposal, escape, units::count};
 
 /// A longer diff is shown on request, like the rest of a long plan.
@@ -82,13 +82,13 @@ impl Approver for TerminalApprover {
         if self.approves_all {
             return Decision::Approved;
         }
-        let surface = self.screen.err;
+        let screen = &*self.screen;
         let Some(mut terminal) = Terminal::open(&self.screen) else {
             self.screen
-                .write_line(Stream::Err, &preview(proposal, &proposal.lines, DIFF_LINES, surface));
+                .write_line(Stream::Err, &preview(proposal, &proposal.lines, DIFF_LINES, screen));
             return Decision::Unanswered;
         };
-        terminal.show(&preview(proposal, &proposal.lines, DIFF_LINES, surface));
+        terminal.show(&preview(proposal, &proposal.lines, DIFF_LINES, screen));
         let has_more = proposal.is_abridged()
             || proposal.diff.is_some_and(|diff| diff.lines().nth(DIFF_LINES).is_some());
         loop {
@@ -97,7 +97,7 @@ impl Approver for TerminalApprover {
                 .as_str()
             {
                 "l" | "list" => {
-                    terminal.show(&preview(proposal, &proposal.all_lines(), usize::MAX, surface))
+                    terminal.show(&preview(proposal, &proposal.all_lines(), usize::MAX, screen))
                 }
                 answer if is_yes(answer) => return Decision::Approved,
                 _ => return Decision::Declined,
@@ -110,11 +110,12 @@ fn preview(
     proposal: &Proposal<'_>,
     lines: &[String],
     diff_lines: usize,
-    surface: Surface,
+    screen: &Screen,
 ) -> String {
-    let mut shown =
-        vec![surface.paint(Style::new().yellow().bold(), &escape::line(&proposal.summary))];
-    shown.extend(lines.iter().map(|line| format!("  {}", escape::line(line))));
+    let mut shown = vec![screen.paragraph(&[(Style::new().yellow().bold(), &proposal.summary)], 0)];
+    shown.extend(
+        lines.iter().map(|line| screen.paragraph(&[(Style::new(), &format!("  {line}"))], 14)),
+    );
     let diff = escape::text(proposal.diff.unwrap_or_default());
     shown.extend(diff.lines().take(diff_lines).map(|line| {
         let style = match line.chars().next() {
@@ -123,13 +124,13 @@ fn preview(
             _ => Style::new().dimmed(),
         };
         // The gutter keeps a file's text from passing for ours.
-        format!("  │ {}", surface.paint(style, line))
+        format!("  │ {}", screen.err.paint(style, line))
     }));
     if let left @ 1.. = diff.lines().count().saturating_sub(diff_lines) {
         shown.push(format!("  … and {}", count(left, "more line")));
     }
     shown.extend(
-        proposal.notes.iter().map(|note| surface.paint(Style::new().dimmed(), &escape::line(note))),
+        proposal.notes.iter().map(|note| screen.paragraph(&[(Style::new().dimmed(), note)], 0)),
     );
     shown.join("\n")
 }

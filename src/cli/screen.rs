@@ -11,7 +11,7 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 use owo_colors::Style;
 
-use super::places::variable;
+use super::{places::variable, wrap::wrap};
 use crate::{Cancel, Progress, Unit, escape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,22 +112,30 @@ impl Screen {
 
     /// Prints something that the person needs to know even under `--quiet`.
     pub fn notice(&self, text: &str) {
-        self.write_line(Stream::Err, &self.err.paint(Style::new().yellow(), &escape::text(text)));
+        self.tell(&[(Style::new().yellow(), text)], 0);
     }
 
     /// Prints something in passing.
     pub fn remark(&self, text: &str) {
         if !self.quiet {
-            self.write_line(
-                Stream::Err,
-                &self.err.paint(Style::new().dimmed(), &escape::text(text)),
-            );
+            self.tell(&[(Style::new().dimmed(), text)], 0);
         }
     }
 
     pub fn error(&self, error: &crate::Error) {
-        let label = self.err.paint(Style::new().red().bold(), "error:");
-        self.write_line(Stream::Err, &format!("{label} {}", escape::text(&error.message)));
+        self.tell(&[(Style::new().red().bold(), "error: "), (Style::new(), &error.message)], 2);
+    }
+
+    /// Prints one paragraph on stderr, escaped and fitted to the terminal.
+    pub fn tell(&self, spans: &[(Style, &str)], indent: usize) {
+        self.write_line(Stream::Err, &self.paragraph(spans, indent));
+    }
+
+    /// Line ends inside it are escaped too, so that no text can start a line of its own.
+    pub fn paragraph(&self, spans: &[(Style, &str)], indent: usize) -> String {
+        let spans: Vec<_> =
+            spans.iter().map(|(style, text)| (*style, escape::line(text).into_owned())).collect();
+        wrap(&spans, self.width(Stream::Err), indent, self.err)
     }
 
     pub fn animates(&self) -> bool {

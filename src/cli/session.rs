@@ -8,14 +8,12 @@ use super::{
     app::App,
     failure::{Exit, Failure},
     model_choice::Models,
-    screen::{Screen, Stream},
+    screen::Screen,
     trace::Trace,
-    wrap::wrap,
 };
 use crate::{
     Error, ErrorKind, Receipt,
     agent::{Agent, Archive, Options, Status, Turn},
-    escape,
     model::{Profile, http::is_loopback},
     tools::Toolkit,
     units::count,
@@ -148,9 +146,7 @@ pub(super) fn show_receipt(screen: &Screen, receipt: &Receipt, undo: &str, cost:
         true => ("No files changed.".into(), Style::new().dimmed()),
         false => (sentences.join(" "), Style::new().green()),
     };
-    let spans =
-        [(style, escape::line(&text).into()), (Style::new().dimmed(), format!(" ({cost})"))];
-    screen.write_line(Stream::Err, &wrap(&spans, screen.width(Stream::Err), 0, screen.err));
+    screen.tell(&[(style, &text), (Style::new().dimmed(), &format!(" ({cost})"))], 0);
 }
 
 impl From<Status> for Exit {

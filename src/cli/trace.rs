@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{
     markdown::Markdown,
     screen::{Screen, Stream, Surface},
-    wrap::{truncate, wrap},
+    wrap::truncate,
 };
 use crate::{
     Result,
@@ -96,7 +96,7 @@ impl<'a> Trace<'a> {
         self.labelled(
             "Action:",
             Style::new().cyan(),
-            &clip(&escape::line(&format!("{tool} {arguments}")), LONGEST_LINE),
+            &clip(&format!("{tool} {arguments}"), LONGEST_LINE),
         );
     }
 
@@ -107,7 +107,7 @@ impl<'a> Trace<'a> {
                 return self.labelled(
                     "Observation:",
                     Style::new().red(),
-                    &escape::line(&clip(&format!("Error: {error}"), LONGEST_THOUGHT)),
+                    &clip(&format!("Error: {error}"), LONGEST_THOUGHT),
                 );
             }
         };
@@ -139,18 +139,14 @@ impl<'a> Trace<'a> {
             self.labelled(
                 "Thought:",
                 Style::new().magenta(),
-                &escape::line(&clip(text.trim_start_matches("Thought: "), LONGEST_THOUGHT)),
+                &clip(text.trim_start_matches("Thought: "), LONGEST_THOUGHT),
             );
         }
     }
 
     fn labelled(&self, label: &str, style: Style, text: &str) {
         if !self.screen.quiet {
-            let spans = [(style.bold(), label.into()), (Style::new(), format!(" {text}"))];
-            self.screen.write_line(
-                Stream::Err,
-                &wrap(&spans, self.screen.width(Stream::Err), 2, self.screen.err),
-            );
+            self.screen.tell(&[(style.bold(), label), (Style::new(), &format!(" {text}"))], 2);
         }
     }
 

@@ -83,7 +83,7 @@ impl Format {
 
     /// Whether a parser may find text in it.
     pub fn may_be_document(self) -> bool {
-        matches!(self, Self::Html | Self::Mail | Self::Pdf | Self::Zip | Self::Ole)
+        matches!(self, Self::Html | Self::Mail | Self::Pdf | Self::Zip | Self::Ole | Self::Gzip)
     }
 }
 

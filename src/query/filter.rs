@@ -117,6 +117,11 @@ impl Filter {
         self.exclude.matches(item.name, || self.below_base(item))
     }
 
+    /// The same, for a path that no walk has come by.
+    pub fn excludes_path(&self, path: &RelPath) -> bool {
+        self.exclude.matches(path.name(), || path.below(&self.base).unwrap_or_default())
+    }
+
     /// Judges all but size and contents, asking the disk only when the name does not decide.
     pub fn accepts_entry(&self, item: &Item<'_>) -> Result<bool> {
         let named = |glob: &Globs| glob.matches(item.name, || self.below_base(item));
@@ -153,7 +158,7 @@ impl Filter {
             return Ok(false);
         }
         if by_date_taken {
-            let is_media = matches!(Kind::by_extension(item.name), Some(Kind::Image | Kind::Video));
+            let is_media = Kind::may_have_date_taken(item.name);
             let taken = if is_media {
                 access.documents.details(&item.open()?, access.job)?.taken
             } else {

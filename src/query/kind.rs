@@ -50,6 +50,10 @@ impl Kind {
         Self::by_extension(name).map_or("other", Self::noun)
     }
 
+    pub(crate) fn may_have_date_taken(name: &OsStr) -> bool {
+        matches!(Self::by_extension(name), Some(Self::Image | Self::Video))
+    }
+
     pub(crate) fn includes(self, name: &OsStr, kind: EntryKind) -> bool {
         match self {
             Self::File => kind == EntryKind::File,

@@ -77,7 +77,7 @@ impl Missed {
             self.files.note("file", |n| format!("Not counted, {n} that could not be read")),
             (self.private > 0).then(|| format!("Did not look inside {private}.")),
             self.kept_whole
-                .note("folder", |n| format!("Left {n} whole (where.everywhere enters them)")),
+                .note("folder", |n| format!("Left out {n}, which only where.everywhere enters")),
         ]
         .into_iter()
         .flatten()

@@ -86,6 +86,11 @@ impl<'a> Query<'a> {
         self.filter.kind
     }
 
+    /// Whether `exclude` names a file that lies beside a match.
+    pub fn excludes(&self, path: &RelPath) -> bool {
+        self.filter.excludes_path(path)
+    }
+
     /// A file's length, or all that a folder holds.
     pub fn size_of(&self, item: &Item<'_>) -> Result<u64> {
         match &self.folder_sizes {

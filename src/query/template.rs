@@ -1,6 +1,10 @@
 //! Destinations with placeholders, such as `photos/{year}/{stem} {n:3}.{ext}`.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use super::{Access, Kind};
 use crate::{
@@ -28,8 +32,12 @@ enum Part {
     Title,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Template(Vec<Part>);
+#[derive(Debug)]
+pub(crate) struct Template {
+    parts: Vec<Part>,
+    /// Photos and films that were dated by their modification time.
+    undated: AtomicUsize,
+}
 
 /// What a template may say of one file.
 pub(crate) struct Subject<'a> {
@@ -88,41 +96,51 @@ impl Template {
             text = rest;
         }
         parts.push(Part::Text(text.into()));
-        Ok(Self(parts))
+        Ok(Self { parts, undated: AtomicUsize::new(0) })
     }
 
     /// Whether it gives each file a name of its own, rather than a folder.
     pub fn names_files(&self) -> bool {
         let ends_like_a_name =
-            self.0.ends_with(&[Part::Text(".".into()), Part::Ext, Part::Text(String::new())]);
-        ends_like_a_name
-            || self
-                .0
-                .iter()
-                .any(|part| matches!(part, Part::Name | Part::Stem | Part::Number { .. }))
+            self.parts.ends_with(&[Part::Text(".".into()), Part::Ext, Part::Text(String::new())]);
+        ends_like_a_name || self.tells_files_apart()
+    }
+
+    fn tells_files_apart(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Name | Part::Stem | Part::Number { .. }))
+    }
+
+    pub fn undated(&self) -> usize {
+        self.undated.load(Relaxed)
     }
 
     /// Whether filling it in has to open the files.
     pub fn reads_files(&self) -> bool {
-        self.0.iter().any(|part| {
+        self.parts.iter().any(|part| {
             matches!(part, Part::Date(_) | Part::Camera | Part::Artist | Part::Album | Part::Title)
         })
     }
 
     /// Makes it name a file in the folder that it named.
     pub fn push_name(&mut self) {
-        self.0.extend([Part::Text("/".into()), Part::Name]);
+        self.parts.extend([Part::Text("/".into()), Part::Name]);
     }
 
     pub fn expand(&self, access: Access<'_>, subject: &Subject<'_>) -> Result<Expansion> {
         let details =
             if self.reads_files() { details(access, subject.entry)? } else { Details::default() };
+        if details.taken.is_none()
+            && Kind::may_have_date_taken(subject.entry.path.name())
+            && self.parts.iter().any(|part| matches!(part, Part::Date(_)))
+        {
+            self.undated.fetch_add(1, Relaxed);
+        }
         let (stem, extension) = match subject.entry.stat.is_dir() {
             true => (subject.name.as_bytes(), &b""[..]),
             false => stem_and_extension(subject.name),
         };
         let (mut path, mut before_dir, mut after_dir) = (Vec::with_capacity(64), None, None);
-        for part in &self.0 {
+        for part in &self.parts {
             match part {
                 Part::Text(text) => path.extend(text.as_bytes()),
                 Part::Name => path.extend(subject.name.as_bytes()),
@@ -152,6 +170,10 @@ impl Template {
                 Part::Camera => path.extend(as_name(&details.camera).as_bytes()),
                 Part::Artist => path.extend(as_name(&details.artist).as_bytes()),
                 Part::Album => path.extend(as_name(&details.album).as_bytes()),
+                // Otherwise all that says what the file is would be lost.
+                Part::Title if details.title.is_none() && !self.tells_files_apart() => {
+                    path.extend(stem)
+                }
                 Part::Title => path.extend(as_name(&details.title).as_bytes()),
             }
         }

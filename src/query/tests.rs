@@ -134,9 +134,9 @@ fn the_filter_agrees_with_a_naive_one() {
         let (world, files) = tree(&mut random);
         for _ in 0..15 {
             let some = choices.as_object().unwrap().iter().filter_map(|(key, values)| {
-                (random.usize(..5) == 0).then(|| {
-                    (key.clone(), random.choice(values.as_array().unwrap()).unwrap().clone())
-                })
+                let value =
+                    random.choice(values.as_array().unwrap()).filter(|_| random.usize(..5) == 0)?;
+                Some((key.clone(), value.clone()))
             });
             let (filter, base) =
                 (Value::Object(some.collect()), random.choice(["", "d/"]).unwrap());
@@ -251,4 +251,23 @@ fn a_question_stops_at_its_time_limit() {
     let mut world = World::of(&["a"]);
     world.settings.timeout = Duration::from_nanos(1);
     assert!(world.refused("find_files", json!({})).message.contains("tools.timeout"));
+}
+
+#[test]
+fn compressed_text_is_read_unless_its_name_is_private() {
+    use std::io::Write;
+
+    let world = World::of(&[]);
+    for name in ["log.1.gz", "key.pem.gz"] {
+        let mut packer = flate2::write::GzEncoder::new(
+            fs::File::create(world.root.join(name)).unwrap(),
+            flate2::Compression::fast(),
+        );
+        packer.write_all(b"one\nneedle\n").and_then(|()| packer.finish()).unwrap();
+    }
+    assert_eq!(
+        paths(&world.call("find_files", json!({"where": {"containing": "needle"}})).unwrap()),
+        ["log.1.gz"]
+    );
+    assert_eq!(world.call("read_file", json!({"path": "log.1.gz"})).unwrap().text, "one\nneedle");
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Item, Kind, Missed, Query};
+use super::{Access, Item, Kind, Missed, Query};
 use crate::{
     Result, content, escape,
     workspace::{EntryKind, RelPath, names::fold_case, natural_order, stem_and_extension},
@@ -179,8 +179,15 @@ fn group_key<'a>(
     item: &Item<'a>,
     modified: Timestamp,
 ) -> Cow<'a, [u8]> {
+    // A question about photos or films means the date that a template would sort them by.
     let date = |format| {
-        query.access().zone.to_datetime(modified).strftime(format).to_string().into_bytes().into()
+        let Access { documents, job, zone, .. } = query.access();
+        let details = matches!(query.kind(), Kind::Image | Kind::Video)
+            .then(|| documents.details(&item.open()?, job));
+        let date = details
+            .and_then(|details| details.ok()?.taken)
+            .unwrap_or_else(|| zone.to_datetime(modified));
+        date.strftime(format).to_string().into_bytes().into()
     };
     match by {
         GroupBy::Extension => match stem_and_extension(item.name).1 {

@@ -8,7 +8,7 @@ use crate::{
     Error, Result,
     changes::Sidecars,
     query::{Purpose, Query, Where},
-    workspace::LastLink,
+    workspace::{Entry, LastLink, Workspace},
 };
 
 pub(super) struct DeleteFile;
@@ -44,9 +44,24 @@ impl Tool for DeleteFile {
             }
             Some(filter) => {
                 let base = workspace.existing(&arguments.path, LastLink::Follow)?;
-                let query =
-                    query.insert(Query::new(context.access(), base, filter, Purpose::Change)?);
+                let query = query.insert(Query::new(
+                    context.access(),
+                    base.clone(),
+                    filter,
+                    Purpose::Change,
+                )?);
                 let mut selection = Selection::of(query)?;
+                if filter.duplicate == Some(true) || filter.duplicate_of.is_some() {
+                    selection.spare_link_targets(context.access(), &base)?;
+                }
+                if filter.empty == Some(true)
+                    && leaves_a_folder_empty(workspace, &base, &selection.entries)
+                {
+                    selection.notes.push(
+                        "This leaves folders empty in turn, which another call would remove."
+                            .into(),
+                    );
+                }
                 let sidecars = selection.separate_sidecars(query, filter)?;
                 draft.notes = selection.notes;
                 (selection.entries, sidecars)
@@ -56,7 +71,8 @@ impl Tool for DeleteFile {
         for original in entries.iter().filter_map(|entry| original(&entry.path)) {
             sidecars.release(&original.path);
         }
-        let mut followers = sidecars.following(entries.iter().map(|entry| &entry.path), false);
+        let mut followers =
+            sidecars.following(entries.iter().map(|entry| &entry.path), false, &mut draft.notes);
         for entry in &entries {
             draft.delete(entry.clone(), original(&entry.path));
             for sidecar in followers.remove(&entry.path).unwrap_or_default() {
@@ -66,4 +82,16 @@ impl Tool for DeleteFile {
         drop(entries);
         if arguments.confirm { context.apply(draft) } else { context.preview(draft) }
     }
+}
+
+fn leaves_a_folder_empty(workspace: &Workspace, base: &Entry, going: &[Entry]) -> bool {
+    going.chunk_by(|a, b| a.path.parent() == b.path.parent()).any(|siblings| {
+        let (parent, is_folder) = (siblings[0].path.parent(), siblings[0].stat.is_dir());
+        is_folder
+            && parent != base.path
+            && workspace
+                .folder(&parent)
+                .and_then(|folder| folder.entries())
+                .is_ok_and(|all| all.len() == siblings.len())
+    })
 }

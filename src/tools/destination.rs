@@ -23,7 +23,7 @@ pub(super) fn single(
 ) -> Result<RelPath> {
     let (path, stat) = workspace.resolve(to, LastLink::Keep)?;
     let said_folder = to.ends_with('/');
-    if path == from.path && !(said_folder && !from.stat.is_dir()) {
+    if path == from.path && (from.stat.is_dir() || !said_folder) {
         // The same file under another spelling: a rename of its case, or of its Unicode form.
         return Ok(Path::new(to)
             .file_name()
@@ -97,6 +97,11 @@ impl Pattern {
             || (!expansion.below_dir.is_root()
                 && subject.dir.as_path().ends_with(expansion.below_dir.as_path()));
         Ok((!is_placed).then(|| self.prefix.join(&expansion.path)))
+    }
+
+    /// How many photos and films had no date taken for the template to use.
+    pub fn undated(&self) -> usize {
+        self.template.undated()
     }
 
     pub fn reads_files(&self) -> bool {

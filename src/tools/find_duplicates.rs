@@ -75,7 +75,7 @@ impl Tool for FindDuplicates {
         let redundant = sets.iter().map(|set| spare_copies(set)).sum();
         let bytes = sets.iter().map(|set| wasted(set)).fold(0, u64::saturating_add);
         let head = match sets.len() {
-            0 => format!("No duplicates under {}.", query.base()),
+            0 => "No duplicates.".into(),
             found => format!(
                 "{} in {}, taking {}:",
                 count(redundant, "redundant copy"),

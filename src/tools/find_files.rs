@@ -91,7 +91,7 @@ impl Tool for FindFiles {
         let lines = wanted.count_lines.then(|| all.lines.unwrap_or(0));
 
         let mut head = match all.count {
-            0 => format!("No matches: {} under {}", count(0, noun), query.base()),
+            0 => format!("No matches: {}", count(0, noun)),
             _ => format!("{}, {}", count(all.count, noun), Size(all.bytes).exact()),
         };
         head.extend(lines.map(|lines| format!(", {}", count(lines, "line"))));

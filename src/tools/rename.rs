@@ -6,7 +6,7 @@ use std::{
     os::unix::ffi::{OsStrExt, OsStringExt},
 };
 
-use regex::bytes::{NoExpand, Regex};
+use regex::bytes::{Captures, NoExpand, Regex};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,16 +16,19 @@ use crate::{
     workspace::{RelPath, names::fold_forms},
 };
 
-/// Rewrites each name
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Replace {
     old: String,
     new: String,
+    /// Then `new` takes $1, and a leading \L or \U sets its case
     regex: Option<bool>,
 }
 
+type Recase = fn(&str) -> String;
+
 pub(super) struct Renamer {
+    recase: Option<Recase>,
     pattern: Regex,
     new: String,
     expands_groups: bool,
@@ -43,8 +46,14 @@ impl Renamer {
                 Error::invalid(format!("replace.old is not a regex like \"IMG_(\\d+)\": {error}"))
             },
         )?;
+        let (recase, new): (Option<Recase>, _) =
+            match new.split_at_checked(2).filter(|_| expands_groups) {
+                Some((r"\L", rest)) => (Some(str::to_lowercase), rest.to_owned()),
+                Some((r"\U", rest)) => (Some(str::to_uppercase), rest.to_owned()),
+                _ => (None, new),
+            };
         let new = if expands_groups { replacement(&new, pattern.capture_names())? } else { new };
-        Ok(Self { pattern, new, expands_groups })
+        Ok(Self { recase, pattern, new, expands_groups })
     }
 
     pub fn apply<'a>(&self, path: &'a RelPath) -> Result<Cow<'a, OsStr>> {
@@ -56,7 +65,14 @@ impl Renamer {
             return Ok(path.name().into());
         };
         let renamed = match self.expands_groups {
-            true => self.pattern.replace_all(name, self.new.as_bytes()),
+            true => self.pattern.replace_all(name, |groups: &Captures<'_>| {
+                let mut new = Vec::new();
+                groups.expand(self.new.as_bytes(), &mut new);
+                self.recase
+                    .zip(str::from_utf8(&new).ok())
+                    .map(|(recase, text)| recase(text).into_bytes())
+                    .unwrap_or(new)
+            }),
             false => self.pattern.replace_all(name, NoExpand(self.new.as_bytes())),
         };
         if matches!(&*renamed, b"" | b"." | b"..")

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use crate::{
     Result,
     changes::{LONGEST_PLAN, Sidecars, check_length, may_change},
-    query::{Query, Sample, Where},
-    workspace::{Entry, stem_and_extension},
+    query::{Access, Flow, Query, Reach, Sample, Where, walk},
+    workspace::{Entry, EntryKind, LastLink, stem_and_extension},
 };
 
 pub(super) struct Selection {
@@ -40,15 +40,46 @@ impl Selection {
         let mut notes = missed.notes();
         notes.extend(barred.note("private or disallowed item", |items| format!("Left {items}")));
         if entries.is_empty() && barred.count == 0 {
-            notes.insert(0, format!("Nothing under {} matches.", query.base()));
+            notes.insert(0, "Nothing matches.".into());
         }
         Ok(Self { entries, notes })
+    }
+
+    /// Takes out the files that a link under `base` points at. Removing a copy should lose nothing,
+    /// and such a link would break.
+    pub fn spare_link_targets(&mut self, access: Access<'_>, base: &Entry) -> Result<()> {
+        let (targets, _) = walk(
+            access,
+            std::slice::from_ref(base),
+            Reach::Everywhere,
+            Vec::new,
+            |targets, item| {
+                if item.kind == EntryKind::Link {
+                    targets.extend(
+                        access
+                            .workspace
+                            .existing(&item.path().to_text(), LastLink::Follow)
+                            .map(|target| target.path),
+                    );
+                }
+                Ok(Flow::Enter)
+            },
+        )?;
+        let (targets, mut spared) =
+            (targets.into_iter().flatten().collect::<HashSet<_>>(), Sample::default());
+        self.entries
+            .extract_if(.., |entry| targets.contains(&entry.path))
+            .for_each(|entry| spared.add(entry.path));
+        self.notes
+            .extend(spared.note("copy", |copies| format!("Left {copies} that links point at")));
+        Ok(())
     }
 
     /// Takes out the sidecars, which go where their files go. One whose files are not selected
     /// stays with them, unless `filter` asks for its kind by name.
     pub fn separate_sidecars(&mut self, query: &Query<'_>, filter: &Where) -> Result<Sidecars> {
         let mut sidecars = Sidecars::beside(query.access().workspace, self.entries.iter())?;
+        sidecars.release_all(|path| query.excludes(path));
         if sidecars.is_empty() {
             return Ok(sidecars);
         }

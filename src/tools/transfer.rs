@@ -27,7 +27,7 @@ pub(super) struct CopyFile;
 #[serde(deny_unknown_fields)]
 pub(super) struct Arguments {
     path: Option<String>,
-    /// New path or folder/, from the root
+    /// From the root: a new path, or a folder to go into
     to: Option<String>,
     r#where: Option<Where>,
     on_conflict: Option<OnConflict>,
@@ -105,7 +105,7 @@ pub(super) fn add_all(
         .iter()
         .filter(|(from, to)| mode == Mode::Copy || from.path != *to)
         .map(|(from, _)| &from.path);
-    let mut followers = sidecars.following(going, mode == Mode::Copy);
+    let mut followers = sidecars.following(going, mode == Mode::Copy, &mut draft.notes);
     for (from, to) in pairs {
         let sidecars = if followers.is_empty() { None } else { followers.remove(&from.path) };
         draft.transfer(mode, from, to, sidecars.unwrap_or_default());
@@ -185,6 +185,12 @@ fn matching_pairs(
         .collect();
 
     notes.extend(left_out);
+    if let Some(undated @ 1..) = pattern.map(|pattern| pattern.undated()) {
+        notes.push(format!(
+            "The date modified stands in for {} with no date taken.",
+            count(undated, "file")
+        ));
+    }
     match (matched - pairs.len(), to) {
         (0, _) => {}
         (stayed, Some(_)) => notes.push(format!(

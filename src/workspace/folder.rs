@@ -10,6 +10,7 @@ use std::{
         unix::ffi::OsStringExt,
     },
     path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use rustix::fs::{AtFlags, Mode, OFlags};
@@ -34,31 +35,50 @@ pub(crate) fn is_reserved(name: &OsStr) -> bool {
 const AS_FOLDER: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
 
 #[derive(Debug)]
-pub(crate) struct Folder(OwnedFd);
+pub(crate) struct Folder {
+    handle: OwnedFd,
+    /// A listing moves the handle's position, so only the first can use the handle itself.
+    was_listed: AtomicBool,
+}
 
 impl Folder {
+    fn new(handle: OwnedFd) -> Self {
+        Self { handle, was_listed: AtomicBool::new(false) }
+    }
+
     /// Opens a folder that the caller, not a model, has named.
     pub fn open_ambient(path: &Path) -> io::Result<Self> {
-        Ok(Self(rustix::fs::open(path, AS_FOLDER, Mode::empty())?))
+        Ok(Self::new(rustix::fs::open(path, AS_FOLDER, Mode::empty())?))
     }
 
     pub fn open(&self, name: &OsStr) -> io::Result<Self> {
-        Ok(Self(rustix::fs::openat(self, name, AS_FOLDER | OFlags::NOFOLLOW, Mode::empty())?))
+        Ok(Self::new(rustix::fs::openat(self, name, AS_FOLDER | OFlags::NOFOLLOW, Mode::empty())?))
     }
 
     pub fn descend(&self, path: &RelPath) -> io::Result<Self> {
-        // One call does the same where the kernel has it and the path is not too long for it.
         #[cfg(target_os = "linux")]
-        if !path.is_root() {
-            use rustix::fs::{ResolveFlags, openat2};
-            let within = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
-            if let Ok(handle) = openat2(self, path.as_path(), AS_FOLDER, Mode::empty(), within) {
-                return Ok(Self(handle));
-            }
+        if let Some(folder) = self.descend_in_the_kernel(path.as_bytes()) {
+            return Ok(folder);
         }
         let mut names = path.names();
         let first = self.open(names.next().unwrap_or(".".as_ref()))?;
         names.try_fold(first, |folder, name| folder.open(name))
+    }
+
+    /// The same in a call for each 4,000 bytes. The slow way names the cause of any failure, and
+    /// serves kernels that lack this call.
+    #[cfg(target_os = "linux")]
+    fn descend_in_the_kernel(&self, path: &[u8]) -> Option<Self> {
+        use rustix::fs::{ResolveFlags, openat2};
+
+        let end =
+            path.get(..4000).map_or(Some(path.len()), |start| memchr::memrchr(b'/', start))?;
+        let within = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+        let folder = Self::new(openat2(self, &path[..end], AS_FOLDER, Mode::empty(), within).ok()?);
+        match path.get(end + 1..) {
+            Some(rest) => folder.descend_in_the_kernel(rest),
+            None => Some(folder),
+        }
     }
 
     /// Opens an entry that was just seen to be a regular file. Should a pipe have taken its place,
@@ -86,8 +106,12 @@ impl Folder {
 
     /// Calls `visit` for each entry, in the file system's order, until it returns false.
     pub fn scan(&self, mut visit: impl FnMut(&OsStr, EntryKind) -> bool) -> io::Result<()> {
-        // A handle of its own, because a listing moves the handle's position.
-        let mut entries = Dir::from(self.open(".".as_ref())?.0).read_dir(ReadDirBuffer::new())?;
+        let handle = if self.was_listed.swap(true, Relaxed) {
+            self.open(".".as_ref())?.handle
+        } else {
+            self.handle.try_clone()?
+        };
+        let mut entries = Dir::from(handle).read_dir(ReadDirBuffer::new())?;
         while let Some(entry) = entries.next() {
             let entry = entry?;
             let (name, listed) = (entry.file_name(), entry.file_type());
@@ -128,6 +152,6 @@ impl Folder {
 
 impl AsFd for Folder {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.handle.as_fd()
     }
 }

@@ -65,12 +65,14 @@ fn real_path(path: &Path) -> std::path::PathBuf {
 /// The names under which programs keep keys, tokens and passwords.
 fn holds_secrets(parent: &OsStr, name: &OsStr) -> bool {
     let name = fold_case(name.as_bytes());
-    let (stem, extension) = stem_and_extension(OsStr::from_bytes(&name));
+    // Compressed text is read like any other.
+    let name = name.strip_suffix(b".gz").unwrap_or(&name);
+    let (stem, extension) = stem_and_extension(OsStr::from_bytes(name));
     let inside = |folder: &str| parent.eq_ignore_ascii_case(folder);
     let is_ssh_key = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"]
         .iter()
         .any(|key| stem.starts_with(key.as_bytes()));
-    match &*name {
+    match name {
         b".env" | b".envrc" | b".ssh" | b".aws" | b".azure" | b".gnupg" | b".kube" | b".docker"
         | b".password-store" | b".netrc" | b"_netrc" | b".npmrc" | b".pypirc" | b".pgpass"
         | b".my.cnf" | b".htpasswd" | b".s3cfg" | b".vault-token" | b".git-credentials"

@@ -119,6 +119,8 @@ fn names_are_numbered_and_rewritten_as_people_mean() {
         world.files(),
         ["s/01 README=s/README", "s/02_e2.mkv=s/ep2.mkv", "s/03_e10.mkv=s/ep10.MKV"]
     );
+    world.change("move_file", json!({"path": "s", "where": {}, "replace": {"old": "[A-Z]+$", "new": r"\L$0", "regex": true}}));
+    assert_eq!(world.files()[0], "s/01 readme=s/README");
     for bad in [
         json!({"old": ".*", "new": "", "regex": true}),
         json!({"old": "_", "new": "/"}),
@@ -174,6 +176,28 @@ fn sidecars_follow_their_file_unless_one_that_stays_shares_them() {
     world
         .change("delete_file", json!({"path": ".", "where": {"glob": ["*.xmp"]}, "confirm": true}));
     assert_eq!(world.files(), ["a.jpg", "b.jpg"]);
+}
+
+#[test]
+fn an_excluded_sidecar_stays_and_a_file_with_no_title_keeps_its_name() {
+    let world = World::of(&["f.mkv", "f.srt", "song.mp3"]);
+    world.change(
+        "delete_file",
+        json!({"path": ".", "where": {"glob": ["*.mkv"], "exclude": ["*.srt"]}, "confirm": true}),
+    );
+    world.change(
+        "move_file",
+        json!({"path": ".", "where": {"kind": "audio"}, "to": "{artist}/{title}.{ext}"}),
+    );
+    assert_eq!(world.files(), ["f.srt", "unknown/song.mp3=song.mp3"]);
+}
+
+#[test]
+fn removing_copies_breaks_no_link() {
+    let world = World::of(&["a=same", "d/b=same", "d/c=same", "d/link>b"]);
+    world
+        .change("delete_file", json!({"path": ".", "where": {"duplicate": true}, "confirm": true}));
+    assert_eq!(world.files(), ["a=same", "d/b=same"]);
 }
 
 #[test]

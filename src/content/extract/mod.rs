@@ -1,6 +1,7 @@
 //! The parsers, a file for each family of formats. They run in the worker.
 
 mod epub;
+mod gzip;
 mod html;
 mod mail;
 mod media;
@@ -105,7 +106,7 @@ fn read(source: Source) -> Result<Reading> {
         Format::Mail => mail::read(source),
         Format::Binary => Ok(media::details(source.bytes).into()),
         Format::Tar => Ok(Details::of_format("tar archive").into()),
-        Format::Gzip => Ok(Details::of_format("gzip archive").into()),
+        Format::Gzip => gzip::read(source),
         Format::Text => Ok(Details::default().into()),
     };
     catch_unwind(AssertUnwindSafe(parse)).unwrap_or_else(|_| Err(broken("its parser gave up")))
