@@ -1,6 +1,6 @@
 //! Checking a draft as a whole, so that whatever is wrong with it is found before anything moves.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{
     draft::{Draft, Mode, OnConflict, Transfer},
@@ -8,7 +8,7 @@ use super::{
     merge,
     plan::{Action, Plan, Step},
     record::{FolderRecord, Stamp},
-    rules, sidecars, tree,
+    rules, sidecars,
 };
 use crate::{
     Error, ErrorKind, Result, Unit,
@@ -40,7 +40,7 @@ struct Placement<'a> {
 
 impl<'a> Draft<'a> {
     pub(super) fn check(mut self) -> Result<Plan<'a>> {
-        let (access, workspace) = (self.access, self.access.workspace);
+        let access = self.access;
         self.transfers
             .retain(|transfer| transfer.mode == Mode::Copy || transfer.to != transfer.from.path);
         let emptied;
@@ -66,8 +66,7 @@ impl<'a> Draft<'a> {
 
         let (mut steps, mut missed) = (Vec::with_capacity(length), Missed::default());
         let mut to_trash = |from: Entry, original, replaced| {
-            rules::check_source(workspace, &from, false)?;
-            let (stamp, unread) = tree::survey(access, &from, |_| {})?;
+            let (stamp, unread) = rules::check_deletion(access, &from)?;
             missed.merge(unread);
             steps.push(Step { stamp, action: Action::Trash { from, original, replaced } });
             access.job.check()
@@ -263,6 +262,15 @@ impl<'a> Draft<'a> {
                 pending.extend(wanted.remove(from));
             }
         }
+        // A sidecar that a skipped file shares stays with it.
+        let skipped = self.transfers.iter().zip(&stays).filter(|(_, stays)| **stays);
+        let stems: HashSet<_> =
+            skipped.map(|(transfer, _)| sidecars::stem_path(&transfer.from.path)).collect();
+        for transfer in self.transfers.iter_mut().filter(|transfer| transfer.mode == Mode::Move) {
+            transfer
+                .sidecars
+                .retain(|sidecar| !stems.contains(&sidecars::stem_path(&sidecar.path)));
+        }
         let mut stays = stays.into_iter();
         self.transfers.retain(|_| stays.next() == Some(false));
     }
@@ -288,18 +296,12 @@ impl<'a> Draft<'a> {
             self.access.job.check()?;
             check(layout, &file.path, false)?;
             file.path = match layout.probe(&file.path)? {
-                (stored, Occupant::Nothing) => stored,
+                (stored, Occupant::Nothing | Occupant::Planned(_)) => stored,
                 (stored, Occupant::Existing(above)) if above.path.parent() != stored.parent() => {
                     return Err(not_a_folder(&above.path));
                 }
                 (_, Occupant::Existing(old)) => {
                     return Err(Error::io(old.path, std::io::ErrorKind::AlreadyExists));
-                }
-                (stored, Occupant::Planned(_)) => {
-                    return Err(Error::new(
-                        ErrorKind::Conflict,
-                        format!("two things would both become {stored}"),
-                    ));
                 }
             };
             layout.claim(&file.path, 0)?;

@@ -20,6 +20,8 @@ use crate::{
 
 /// How much is copied between looks at Ctrl-C.
 const CHUNK: u64 = 16 << 20;
+/// In a smaller file, looking for holes costs more than they could save.
+const LEAST_SPARSE: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct Copier<'a> {
@@ -38,11 +40,15 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn list(disk: &Disk<'_>, place: &'a Place) -> Result<Self> {
+    /// Leaves out the running plan's own `scratch` folders.
+    pub fn list(disk: &Disk<'_>, place: &'a Place, scratch: &[Place]) -> Result<Self> {
         let stat = disk.find(place)?.ok_or_else(|| Error::io(place, io::ErrorKind::NotFound))?;
         let top = Entry { path: place.path().clone(), stat };
-        let inside =
+        let mut inside =
             if stat.is_dir() { tree::list(disk.access_to(place), &top)? } else { Vec::new() };
+        if let Some(name) = scratch.first().map(Place::name) {
+            inside.retain(|entry| entry.path.names().all(|part| part != name));
+        }
         Ok(Self { place, stat, inside })
     }
 }
@@ -61,14 +67,16 @@ impl Copier<'_> {
                 (*stat).into(),
             )
         });
-        let (folders, files): (Vec<_>, Vec<_>) =
+        let (folders, mut files): (Vec<_>, Vec<_>) =
             [top].into_iter().chain(inside).partition(|(.., stat, _)| stat.is_dir());
         let failed = |from: &Place, error| Error::io(format_args!("copying {from}"), error);
 
         for (from, to, ..) in &folders {
             self.disk.make_folder(to, 0o700).map_err(|error| failed(from, error))?;
         }
-        files.par_iter().try_for_each(|(from, to, stat, attributes)| match stat.kind {
+        let copy_one = |(from, to, stat, attributes): &(Place, Place, Stat, Attributes)| match stat
+            .kind
+        {
             EntryKind::File => {
                 self.copy_file(from, to, stat, *attributes).map_err(|error| failed(from, error))
             }
@@ -77,6 +85,14 @@ impl Copier<'_> {
                 ErrorKind::Unsupported,
                 format!("{from} is a pipe, socket or device, and cannot be copied"),
             )),
+        };
+        files.sort_by_key(|(.., stat, _)| (stat.device, stat.inode));
+        files.par_chunk_by(|a, b| a.2 == b.2 && a.2.has_hard_links).try_for_each(|names| {
+            copy_one(&names[0])?;
+            // A volume with no hard links gets a copy for each.
+            names[1..].iter().try_for_each(|other| {
+                self.disk.create_hard_link(&names[0].1, &other.1).or_else(|_| copy_one(other))
+            })
         })?;
         // Last and deepest first, since filling a folder changes its time and may need its mode.
         folders.iter().rev().try_for_each(|(from, to, _, attributes)| {
@@ -158,7 +174,7 @@ pub(crate) fn copy_bytes(mut from: &File, mut to: &File, size: u64, job: &Job) -
     from.rewind()?;
     while position < size {
         let (mut start, mut end) = (position, size);
-        if size > CHUNK {
+        if size >= LEAST_SPARSE {
             (start, end) = match rustix::fs::seek(from, Data(position)) {
                 Ok(data) => (data.min(size), rustix::fs::seek(from, Hole(data))?.min(size)),
                 Err(rustix::io::Errno::NXIO) => (size, size),

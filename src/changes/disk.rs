@@ -200,6 +200,17 @@ impl<'a> Disk<'a> {
         Ok(())
     }
 
+    pub fn create_hard_link(&self, existing: &Place, place: &Place) -> io::Result<()> {
+        let (old, new) = (self.folder(&existing.parent())?, self.writing_beside(place)?);
+        Ok(rustix::fs::linkat(
+            &old.handle,
+            existing.name(),
+            &new.handle,
+            place.name(),
+            AtFlags::empty(),
+        )?)
+    }
+
     pub fn set_attributes(&self, handle: impl AsFd, attributes: Attributes) -> io::Result<()> {
         self.faults.point()?;
         if let Some(modified) = attributes.modified {
@@ -229,7 +240,10 @@ impl<'a> Disk<'a> {
                 if *kind == EntryKind::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() };
             match rustix::fs::unlinkat(&*folder, name, flags) {
                 Err(Errno::NOTEMPTY | Errno::EXIST) => {
-                    let inner = folder.open(name)?;
+                    let inner = folder.open(name).or_else(|_| {
+                        rustix::fs::chmodat(&*folder, name, raw_mode(0o700), AtFlags::empty())?;
+                        folder.open(name)
+                    })?;
                     let inside = inner.entries()?;
                     // What is mounted inside a folder was never part of it.
                     if inside.is_empty() || Volume::of(&inner)? != Volume::of(&top.handle)? {

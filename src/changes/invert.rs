@@ -95,8 +95,11 @@ impl Inverse<'_, '_> {
                 }
             };
         };
-        let now =
-            tree::stamp(disk.access_to(&source), &Entry { path: source.path().clone(), stat })?;
+        let entry = Entry { path: source.path().clone(), stat };
+        let now = match home.filter(|_| source.visible().is_some() && !self.force) {
+            Some(home) => rules::check_stays_private(disk.access, &entry, home)?.0,
+            None => tree::stamp(disk.access_to(&source), &entry)?,
+        };
         // Moving a file back takes later edits along, but the trash would put them out of sight.
         if home.is_none() && now != stamp && !self.force {
             return Err(in_the_way(format!("{source} was changed since")));

@@ -94,12 +94,17 @@ impl<'a> Layout<'a> {
         Ok((path, occupant))
     }
 
-    /// Takes a target that was found free, and plans the folders above it.
+    /// Takes a target where nothing stands, and plans the folders above it.
     pub fn claim(&mut self, target: &RelPath, number: usize) -> Result<()> {
         let holder = self.claim_folder(&target.parent())?;
         let holder = self.holder(&holder)?;
-        self.claimed.insert(key(&holder, target.name()), Some(number));
-        Ok(())
+        match self.claimed.insert(key(&holder, target.name()), Some(number)) {
+            Some(_) => Err(Error::new(
+                ErrorKind::Conflict,
+                format!("two things would both become {target}"),
+            )),
+            None => Ok(()),
+        }
     }
 
     /// Plans a folder, and those above it, where they do not exist. Returns its stored spelling.

@@ -6,6 +6,7 @@ use super::{
     draft::{Mode, Transfer},
     record::FolderRecord,
     rules,
+    sidecars::Sidecars,
 };
 use crate::{
     Error, ErrorKind, Result,
@@ -64,6 +65,19 @@ pub(super) fn expand(
                 merged: true,
             });
         }
+        // A conflict may rename or skip a photo, and then its sidecars must do the same.
+        let sources = inside.iter().map(|transfer| &transfer.from);
+        let mut followers = Sidecars::beside(workspace, sources.clone())?.following(
+            sources.map(|source| &source.path),
+            false,
+            &mut Vec::new(),
+        );
+        let following: HashSet<_> =
+            followers.values().flatten().map(|sidecar| sidecar.path.clone()).collect();
+        inside.retain(|transfer| !following.contains(&transfer.from.path));
+        inside.iter_mut().for_each(|transfer| {
+            transfer.sidecars = followers.remove(&transfer.from.path).unwrap_or_default()
+        });
         inside.sort_by(|a, b| b.from.path.cmp(&a.from.path));
         pending.extend(inside);
         if *mode == Mode::Move {

@@ -75,34 +75,57 @@ pub(super) fn check_transfer(
     to: &RelPath,
     merged: bool,
 ) -> Result<(Stamp, Missed)> {
-    let workspace = access.workspace;
-    let exposed = OnceLock::new();
     if merged {
-        check_not_own(workspace, &from.path)?;
-        check_not_own(workspace, to)?;
-        if workspace.is_private(&from.path) && !workspace.is_private(to) {
-            let _ = exposed.set(from.path.clone());
-        }
+        check_not_own(access.workspace, &from.path)?;
+        check_not_own(access.workspace, to)?;
     } else {
-        check_path(workspace, to, from.stat.is_dir())?;
+        check_path(access.workspace, to, from.stat.is_dir())?;
     }
-    let (stamp, missed) = tree::survey(access, from, |item| {
+    let (stamp, missed) = check_stays_private(access, from, to)?;
+    if mode == Mode::Copy {
+        tree::require_complete(&from.path, &missed)?;
+    }
+    Ok((stamp, missed))
+}
+
+/// Checks that whatever is private in `from` would be so at `to`, and takes stock of it.
+pub(super) fn check_stays_private(
+    access: Access<'_>,
+    from: &Entry,
+    to: &RelPath,
+) -> Result<(Stamp, Missed)> {
+    let (workspace, exposed) = (access.workspace, OnceLock::new());
+    if workspace.is_private(&from.path) && !workspace.is_private(to) {
+        let _ = exposed.set(from.path.clone());
+    }
+    let surveyed = tree::survey(access, from, |item| {
         if item.is_private()
             && !workspace.is_private(&to.join(&item.path().below(&from.path).unwrap_or_default()))
         {
             let _ = exposed.set(item.path());
         }
     })?;
-    if let Some(path) = exposed.get() {
-        return Err(Error::new(
-            ErrorKind::Private,
-            format!("{path} is private, and would not be at {to}"),
-        ));
-    }
-    if mode == Mode::Copy {
-        tree::require_complete(&from.path, &missed)?;
-    }
-    Ok((stamp, missed))
+    exposed.get().map_or(Ok(surveyed), |path| {
+        Err(Error::new(ErrorKind::Private, format!("{path} is private, and would not be at {to}")))
+    })
+}
+
+/// Checks one thing that is to go to the trash, and takes stock of it.
+pub(super) fn check_deletion(access: Access<'_>, entry: &Entry) -> Result<(Stamp, Missed)> {
+    check_source(access.workspace, entry, false)?;
+    let mounted = OnceLock::new();
+    let surveyed = tree::survey(access, entry, |item| {
+        if item.stat().is_ok_and(|stat| stat.is_dir() && stat.device != entry.stat.device) {
+            let _ = mounted.set(item.path());
+        }
+    })?;
+    let refusal = |path| {
+        Error::new(
+            ErrorKind::Unsupported,
+            format!("another file system is mounted at {path}; unmount it first"),
+        )
+    };
+    mounted.get().map_or(Ok(surveyed), |path| Err(refusal(path)))
 }
 
 fn is_in_git(path: &RelPath) -> bool {

@@ -134,6 +134,11 @@ pub(super) fn target(sidecar: &Entry, owner: &Entry, to: &RelPath) -> RelPath {
     to.parent().child(OsStr::from_bytes(&[start, ending].concat()))
 }
 
+/// `path` without its extension, which a shared sidecar has in common with all its files.
+pub(super) fn stem_path(path: &RelPath) -> Vec<u8> {
+    [path.parent().as_bytes(), stem_and_extension(path.name()).0].join(&b'/')
+}
+
 fn is_sidecar(name: &OsStr) -> bool {
     has_extension(name, OF_PHOTOS) || has_extension(name, SUBTITLES)
 }

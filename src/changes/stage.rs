@@ -111,7 +111,7 @@ pub(super) fn fill(disk: &Disk<'_>, record: &mut Record, supply: &Supply<'_>) ->
     let mut copies = Vec::new();
     for &index in &written {
         if let Some(place) = record.moves[index].from.as_ref().or(supply.copies.get(&index)) {
-            copies.push((index, Source::list(disk, place)?));
+            copies.push((index, Source::list(disk, place, &record.scratch)?));
         }
     }
     let bytes = copies.iter().map(|(index, _)| record.moves[*index].stamp.bytes());

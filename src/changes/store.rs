@@ -1,8 +1,12 @@
 //! Where one root's journal and trash are kept, and how processes take turns with them.
 
 use std::{
+    ffi::OsString,
     fs::{DirBuilder, File, TryLockError},
-    os::unix::{ffi::OsStrExt, fs::DirBuilderExt},
+    os::unix::{
+        ffi::{OsStrExt, OsStringExt},
+        fs::DirBuilderExt,
+    },
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -53,6 +57,24 @@ impl Store {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The trash folders, with something in them, of roots that were renamed or removed since.
+    pub fn orphaned_trash(&self) -> Vec<(PathBuf, PathBuf)> {
+        let stores = self
+            .folder
+            .parent()
+            .and_then(|all| all.read_dir().ok())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let orphan = |store: std::fs::DirEntry| {
+            let root =
+                PathBuf::from(OsString::from_vec(std::fs::read(store.path().join("root")).ok()?));
+            let trash = store.path().join("trash");
+            (!root.exists() && trash.read_dir().ok()?.next().is_some()).then_some((root, trash))
+        };
+        stores.filter_map(orphan).collect()
     }
 
     /// Rolls back a change that a crash cut short, and says so. Costs one `stat` if there is none.

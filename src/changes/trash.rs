@@ -201,8 +201,9 @@ fn list(journal: &Journal<'_>, disk: &Disk<'_>) -> Result<Vec<Trashed>> {
         for Move { from, to: place, stamp, .. } in journal.record(plan)?.moves {
             if let Some(Place::Root(path)) = from
                 && place.parent() == folder
-                && disk.find(&place)?.is_some()
+                && let Some(now) = disk.find(&place)?
             {
+                let stamp = if now.is_dir() { stamp } else { Stamp::of_file(&now) };
                 let item = Trashed {
                     path,
                     time: stat.modified,

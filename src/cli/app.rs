@@ -113,7 +113,11 @@ impl App {
         Settings {
             policy: Policy {
                 read_only: self.flags.read_only,
-                private: tools.private.clone(),
+                private: tools
+                    .private
+                    .iter()
+                    .map(|pattern| places::expand_home_in_pattern(pattern))
+                    .collect(),
                 protected: vec![self.places.config.clone(), config_file],
                 allowed_extensions: tools.allowed_extensions.clone(),
                 max_file_size: tools

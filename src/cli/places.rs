@@ -38,6 +38,14 @@ pub(super) fn expand_home(path: impl AsRef<Path>) -> PathBuf {
     }
 }
 
+/// The same for a pattern, which is matched against paths that hold no links.
+pub(super) fn expand_home_in_pattern(pattern: &str) -> String {
+    match (pattern.strip_prefix("~/"), expand_home("~").canonicalize()) {
+        (Some(rest), Ok(home)) => format!("{}/{rest}", globset::escape(&home.to_string_lossy())),
+        _ => pattern.into(),
+    }
+}
+
 /// A variable's value, taking an empty one for unset.
 pub(super) fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())

@@ -34,8 +34,11 @@ pub(super) struct RecipeCall {
 
 impl Recipe {
     pub fn of(request: &str, steps: &[Step]) -> Result<Self> {
-        // Replayed, an undo would take back whatever change happened to be the latest.
-        let kept = steps.iter().filter(|step| step.ok && step.tool != "undo_change");
+        let kept = steps.iter().filter(|step| step.ok);
+        // Replayed, it might take back another change, and without it the mistake would be repeated.
+        if kept.clone().any(|step| step.tool == "undo_change") {
+            return Err(Error::invalid("a request that undid something cannot be a recipe"));
+        }
         let calls: Vec<_> = kept
             .map(|step| RecipeCall {
                 tool: step.tool.clone(),

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use reqwest::redirect::Policy;
+
 use crate::{Error, ErrorKind, Result};
 
 /// A client for `url`, which gives up on a server that stays silent for `patience`.
-pub(super) fn client(url: &str, patience: Duration) -> Result<reqwest::Client> {
+pub(super) fn client(url: &str, patience: Duration, redirects: Policy) -> Result<reqwest::Client> {
     // Fails only if the program has chosen a provider already, which is as good.
     #[allow(
         deprecated,
@@ -15,6 +17,7 @@ pub(super) fn client(url: &str, patience: Duration) -> Result<reqwest::Client> {
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("fileagent/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(patience.min(Duration::from_secs(15)))
+        .redirect(redirects)
         .read_timeout(patience);
     if url.starts_with("http://") {
         // Reading the system's certificates takes longer than a whole request to a local server.

@@ -1,5 +1,7 @@
 //! `where`, as it is written and as it is applied to one entry.
 
+use std::path::Path;
+
 use jiff::{Timestamp, civil, tz::TimeZone};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -78,7 +80,23 @@ pub(super) struct Filter {
 }
 
 impl Filter {
-    pub fn new(written: &Where, base: RelPath, zone: &TimeZone) -> Result<Self> {
+    pub fn new(written: &Where, base: RelPath, access: Access<'_>) -> Result<Self> {
+        let (zone, absolute_base) = (access.zone, access.workspace.location().join(base.as_path()));
+        // An absolute path inside the root is accepted here as anywhere.
+        let globs = |patterns: &[String]| {
+            let below = |pattern: &String| {
+                Some(format!(
+                    "./{}",
+                    Path::new(pattern).strip_prefix(&absolute_base).ok()?.display()
+                ))
+            };
+            Globs::new(
+                &patterns
+                    .iter()
+                    .map(|pattern| below(pattern).unwrap_or_else(|| pattern.clone()))
+                    .collect::<Vec<_>>(),
+            )
+        };
         if written.glob.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::invalid("where.glob is empty; [\"*\"] matches everything"));
         }
@@ -98,8 +116,8 @@ impl Filter {
             written.containing.as_deref().map(|text| Needle::new(text, Options::default()));
         Ok(Self {
             base,
-            glob: written.glob.as_deref().map(Globs::new).transpose()?,
-            exclude: Globs::new(written.exclude.as_deref().unwrap_or_default())?,
+            glob: written.glob.as_deref().map(globs).transpose()?,
+            exclude: globs(written.exclude.as_deref().unwrap_or_default())?,
             kind: written.kind.unwrap_or_default(),
             min_size: size(&written.min_size)?,
             max_size: size(&written.max_size)?,

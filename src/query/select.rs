@@ -44,7 +44,7 @@ impl<'a> Query<'a> {
         let keep_whole = purpose == Purpose::Change && written.everywhere != Some(true);
         let mut query = Self {
             access,
-            filter: Filter::new(written, base.path.clone(), access.zone)?,
+            filter: Filter::new(written, base.path.clone(), access)?,
             base,
             purpose,
             reach: if keep_whole { Reach::KeepWhole } else { Reach::Everywhere },

@@ -1,6 +1,11 @@
 //! From the JSON that a model wrote to a tool's typed arguments.
 
-use serde::de::DeserializeOwned;
+use std::collections::HashSet;
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, MapAccess, SeqAccess, Visitor},
+};
 use serde_json::Value;
 
 use crate::{
@@ -12,8 +17,58 @@ use crate::{
 pub(crate) fn parse(text: &str) -> Result<Value> {
     match text.trim() {
         "" => Ok(Value::Object(Default::default())),
-        text => serde_json::from_str(text)
+        text => serde_json::from_str::<Unrepeated>(text)
+            .and_then(|Unrepeated| serde_json::from_str(text))
             .map_err(|error| Error::invalid(format!("the arguments are not valid JSON: {error}"))),
+    }
+}
+
+/// Any JSON in which no object names a key twice. Keeping only the last `where` could widen a delete.
+struct Unrepeated;
+
+impl<'de> Deserialize<'de> for Unrepeated {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self)
+    }
+}
+
+macro_rules! accept {
+    ($($method:ident($($kind:ty)?)),*) => {$(
+        fn $method<E>(self $(, _: $kind)?) -> Result<Self, E> {
+            Ok(self)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Unrepeated {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("JSON")
+    }
+
+    accept!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Self, A::Error> {
+        let mut keys = HashSet::<String>::new();
+        while let Some((key, Self)) = fields.next_entry()? {
+            if let Some(key) = keys.replace(key) {
+                return Err(serde::de::Error::custom(format!("{key} is given twice")));
+            }
+        }
+        Ok(self)
     }
 }
 
@@ -44,7 +99,7 @@ pub(super) fn read<T: DeserializeOwned>(
 /// for absent. Names are never mended, since a wrong guess at one could widen a delete.
 pub(crate) fn conform(value: &mut Value, schema: &Schema) {
     if let Value::String(text) = value {
-        let parsed = || serde_json::from_str::<Value>(text).ok();
+        let parsed = || parse(text).ok().filter(|_| !text.trim().is_empty());
         let mended = match &schema.shape {
             Shape::String => None,
             Shape::Enum(words) => words

@@ -93,9 +93,10 @@ impl Pattern {
             number,
         };
         let expansion = self.template.expand(access, &subject)?;
-        let is_placed = self.is_sorted_into(entry, &self.prefix.join(&expansion.destination))
-            || (!expansion.below_dir.is_root()
-                && subject.dir.as_path().ends_with(expansion.below_dir.as_path()));
+        let destination = self.prefix.join(&expansion.destination);
+        let sorts_in_place = destination == self.base && !expansion.below_dir.is_root();
+        let is_placed = self.is_sorted_into(entry, &destination)
+            || (sorts_in_place && subject.dir.as_path().ends_with(expansion.below_dir.as_path()));
         Ok((!is_placed).then(|| self.prefix.join(&expansion.path)))
     }
 

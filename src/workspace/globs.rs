@@ -18,7 +18,7 @@ pub(crate) struct Globs {
 #[derive(Clone, Debug)]
 struct Set {
     globs: GlobSet,
-    /// The patterns with a `?`, which globset would take for one byte rather than one character.
+    /// The patterns with a `?` or a `[`, which globset would match by bytes rather than characters.
     by_character: Vec<Regex>,
 }
 
@@ -44,23 +44,48 @@ impl Globs {
         Ok(Self { names: Set::new(names)?, paths: Set::new(paths)? })
     }
 
+    /// Whether a pattern with no `/` matches.
+    pub fn matches_name(&self, name: &OsStr) -> bool {
+        !self.names.is_empty() && self.names.matches(name.as_bytes())
+    }
+
     /// Whether the entry called `name` matches. Its `path` is built only if a pattern needs it.
     pub fn matches(&self, name: &OsStr, path: impl FnOnce() -> RelPath) -> bool {
-        (!self.names.is_empty() && self.names.matches(name.as_bytes()))
-            || (!self.paths.is_empty() && self.paths.matches(path().as_bytes()))
+        self.matches_name(name) || (!self.paths.is_empty() && self.paths.matches(path().as_bytes()))
     }
+}
+
+/// globset's regex for a pattern, with the bytes that it spells out as `\xNN` made characters again.
+fn by_character(regex: &str) -> String {
+    let (mut rest, mut bytes) = (regex.trim_start_matches("(?-u)"), Vec::new());
+    while let Some((before, after)) = rest.split_once('\\') {
+        bytes.extend(before.as_bytes());
+        let (escape, length) = match after
+            .strip_prefix('x')
+            .and_then(|hex| u8::from_str_radix(hex.get(..2)?, 16).ok())
+        {
+            Some(byte) => (vec![byte], 3),
+            None => (
+                b"\\".iter().chain(after.as_bytes().first()).copied().collect(),
+                after.len().min(1),
+            ),
+        };
+        bytes.extend(escape);
+        rest = &after[length..];
+    }
+    String::from_utf8_lossy(&bytes).into_owned() + rest
 }
 
 impl Set {
     fn new(globs: Vec<Glob>) -> Result<Self> {
         let (marked, globs): (Vec<_>, Vec<_>) =
-            globs.into_iter().partition(|glob| glob.glob().contains('?'));
-        let by_character = marked.iter().map(|glob| {
-            let regex = glob.regex().replace("[^/]", "(?u:[^/])");
+            globs.into_iter().partition(|glob| glob.glob().contains(['?', '[']));
+        let regexes = marked.iter().map(|glob| {
+            let regex = by_character(glob.regex());
             RegexBuilder::new(&regex).dot_matches_new_line(true).build().map_err(bad)
         });
         Ok(Self {
-            by_character: by_character.collect::<Result<_>>()?,
+            by_character: regexes.collect::<Result<_>>()?,
             globs: GlobSet::new(globs).map_err(bad)?,
         })
     }

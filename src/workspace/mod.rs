@@ -5,6 +5,7 @@
 
 mod folder;
 mod globs;
+mod lookalikes;
 pub(crate) mod names;
 mod path;
 mod private;
@@ -90,6 +91,7 @@ pub struct Workspace {
     location: PathBuf,
     location_as_given: PathBuf,
     privacy: private::Privacy,
+    lookalikes: lookalikes::Lookalikes,
     policy: Policy,
 }
 
@@ -102,6 +104,7 @@ impl Workspace {
             root: Folder::open_ambient(&location).map_err(failed)?,
             location_as_given: std::path::absolute(root).map_err(failed)?,
             privacy: private::Privacy::new(&location, &policy.private, &policy.protected)?,
+            lookalikes: Default::default(),
             location,
             policy,
         })
@@ -205,7 +208,7 @@ impl Workspace {
 
     /// Whether `path` is, holds or lies in fileagent's own config or state.
     pub(crate) fn overlaps_protected(&self, path: &RelPath) -> bool {
-        self.privacy.protected().iter().any(|own| own.is_within(path) || path.is_within(own))
+        self.privacy.unchangeable().iter().any(|own| own.is_within(path) || path.is_within(own))
     }
 
     pub(crate) fn folder(&self, path: &RelPath) -> io::Result<Folder> {

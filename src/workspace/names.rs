@@ -10,7 +10,6 @@ use std::{
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Folder, Stat, folder::is_reserved};
-use crate::escape;
 
 /// Drops the differences that nobody can see: Unicode forms, and kinds of space.
 pub(crate) fn fold_forms(text: &str) -> String {
@@ -52,27 +51,6 @@ pub(crate) fn stored(folder: &Folder, name: &OsStr) -> io::Result<Option<(OsStri
         })?;
     }
     Ok(Some((stored, stat)))
-}
-
-/// The entry that a person means by `typed`: that one, else the only one that looks the same.
-pub(super) fn meant(folder: &Folder, typed: &OsStr) -> io::Result<Option<(OsString, Stat)>> {
-    let could_be_misspelt = typed.as_bytes().iter().any(|&b| !b.is_ascii_graphic() || b == b'\\');
-    match stored(folder, typed)? {
-        None if could_be_misspelt => {}
-        found => return Ok(found),
-    }
-    let appearance = |name: &OsStr| fold_forms(&escape::line(&escape::bytes(name.as_bytes())));
-    let (wanted, mut alike) = (appearance(typed), Vec::new());
-    folder.scan(|listed, _| {
-        if appearance(listed) == wanted {
-            alike.push(listed.to_owned());
-        }
-        alike.len() < 2
-    })?;
-    match alike.as_slice() {
-        [only] => stored(folder, only),
-        _ => Ok(None),
-    }
 }
 
 /// Up to three names in `folder` that `typed` may be a slip for, nearest first.

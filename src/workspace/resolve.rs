@@ -12,7 +12,7 @@ use super::{Entry, EntryKind, Folder, RelPath, Stat, Workspace, folder::is_reser
 use crate::{Error, ErrorKind, Result, escape, units};
 
 /// As many links as Linux follows before it reports a loop.
-const MOST_LINKS: usize = 40;
+pub(super) const MOST_LINKS: usize = 40;
 /// Several times the longest path that any system takes in one call.
 const LONGEST_PATH: usize = 32 * 1024;
 
@@ -68,7 +68,8 @@ impl Workspace {
                 (folder, stat) = self.reopen(&path).map_err(failed)?;
                 continue;
             }
-            let found = folder.as_ref().map(|folder| names::meant(folder, &name)).transpose();
+            let found =
+                folder.as_ref().map(|folder| self.lookalikes.find(folder, &name)).transpose();
             let (Some(parent), Some((name, found))) = (&folder, found.map_err(failed)?.flatten())
             else {
                 (path, folder, stat) = (path.child(&name), None, None);
@@ -78,6 +79,15 @@ impl Workspace {
                 links += 1;
                 if links > MOST_LINKS {
                     return Err(failed(rustix::io::Errno::LOOP.into()));
+                }
+                // A private name keeps its contents private, wherever they are really kept.
+                let apparent = pending
+                    .iter()
+                    .rev()
+                    .take_while(|name| *name != "..")
+                    .fold(path.child(&name), |path, name| path.child(name));
+                if self.is_private(&apparent) {
+                    return Err(Error::new(ErrorKind::Private, format!("{shown} is private")));
                 }
                 let target = parent.read_link(&name).map_err(failed)?;
                 self.queue(&target, &mut pending).ok_or_else(outside)?;

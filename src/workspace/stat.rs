@@ -37,6 +37,8 @@ pub struct Stat {
     pub device: u64,
     /// Its number on that device, which its hard links share.
     pub inode: u64,
+    /// Whether it has more than one name.
+    pub has_hard_links: bool,
 }
 
 impl Stat {
@@ -81,6 +83,7 @@ impl From<rustix::fs::Stat> for Stat {
             changed: time(raw.st_ctime as i64, raw.st_ctime_nsec as i32),
             device: raw.st_dev as u64,
             inode: raw.st_ino as u64,
+            has_hard_links: kind == EntryKind::File && raw.st_nlink > 1,
         }
     }
 }

@@ -153,6 +153,44 @@ Action: find_files('a & b', {"glob": "*.txt"}, limit=2, sort=None)"#.into()),
 }
 
 #[test]
+fn a_garbled_call_is_never_trimmed_to_a_wider_one() {
+    let (object, params) = (
+        r#"{"path": "d", "confirm": true"#,
+        "<tool><name>delete_file</name><params><path>d</path><confirm>true</confirm>",
+    );
+    for (protocol, text) in [
+        (
+            "react",
+            format!(
+                r#"Action: delete_file\nAction Input: {object}}}, "where": {{"glob": ["*.tmp"]}}}}"#
+            )
+            .replace(r"\n", "\n"),
+        ),
+        (
+            "react",
+            format!(
+                r#"Action: delete_file {object}, "where": {{"glob": ["*.tmp"]}}, "where": null}}"#
+            ),
+        ),
+        ("react", r#"Action: delete_file("d", confirm=true), where={"glob": ["*.tmp"]})"#.into()),
+        ("xml", format!("{params}</params><where><glob>*.tmp</glob></where></tool>")),
+        (
+            "xml",
+            format!(
+                "{params}<where><glob>*.tmp</glob></where><where><glob>*</glob></where></params></tool>"
+            ),
+        ),
+        ("xml", params.into()),
+    ] {
+        let sandbox = Sandbox::with(&[("d/keep", "")]);
+        sandbox
+            .ask(&Mock::script([say(&text), say("ok")]), &["--yes", "--protocol", protocol])
+            .expect(1, "not valid");
+        assert_eq!(sandbox.files(), ["d/keep"], "{text}");
+    }
+}
+
+#[test]
 fn conversations_are_listed_resumed_and_told_of_an_undo() {
     let (sandbox, mock) = (Sandbox::with(&[]), Mock::script([call(&[write("a")]), say("noted")]));
     let ask = |words: &[&str]| {

@@ -140,6 +140,15 @@ fn history_trash_undo_and_redo() {
 }
 
 #[test]
+fn the_trash_of_a_renamed_root_is_pointed_to() {
+    let mut sandbox = Sandbox::with(&[("a", "1")]);
+    sandbox.tool("delete_file", json!({"path": "a", "confirm": true}));
+    fs::rename(&sandbox.root, sandbox.root.with_file_name("renamed")).unwrap();
+    sandbox.root.set_file_name("renamed");
+    sandbox.run(&["trash"]).expect(0, "What was deleted from it is still in");
+}
+
+#[test]
 fn state_is_the_users_alone_and_a_question_leaves_none() {
     use std::os::unix::fs::MetadataExt;
 
@@ -158,9 +167,12 @@ fn state_is_the_users_alone_and_a_question_leaves_none() {
 #[test]
 fn a_tree_deeper_than_any_path_is_walked_and_copied() {
     let sandbox = Sandbox::with(&[]);
-    let deep = "d/".repeat(2500) + "leaf";
+    let deep = "deeper-than-path-max/".repeat(400) + "leaf";
     assert_eq!(sandbox.tool("write_file", json!({"path": deep, "content": "needle"}))["ok"], true);
-    assert_eq!(sandbox.tool("copy_file", json!({"path": "d", "to": "e"}))["ok"], true);
+    assert_eq!(
+        sandbox.tool("copy_file", json!({"path": "deeper-than-path-max", "to": "e"}))["ok"],
+        true
+    );
     assert_eq!(sandbox.tool("search_text", json!({"pattern": "needle"}))["data"]["total"], 2);
     sandbox.run(&["undo"]).expect(0, "Undid");
     sandbox.run(&["undo"]).expect(0, "Undid");

@@ -73,6 +73,10 @@ fn saving_loses_nothing_that_was_there() {
     );
     fs::write(sandbox.home.join("notes.toml"), "mine = 1").unwrap();
     sandbox.ask(&mock, &["--save", "notes.toml"]).expect(2, "not a recipe");
+    let regret = call(&[("make_directory", json!({"path": "d"})), ("undo_change", json!({}))]);
+    sandbox
+        .ask(&Mock::script([regret, say("ok")]), &["--yes", "--save", "r.toml"])
+        .expect(1, "undid something");
     sandbox.ask(&mock, &["--save", "r.toml"]).expect(0, "Saved");
     sandbox.ask(&mock, &["--save", "r.toml"]).expect(0, "r.toml.1");
 }

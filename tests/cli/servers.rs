@@ -226,6 +226,11 @@ fn passing_trouble_is_retried_and_final_trouble_is_named() {
     sandbox
         .run(&["ask", "hi", "--base-url", "http://127.0.0.1:1/v1", "--model", "m"])
         .expect(1, "is it running?");
+    let elsewhere = Mock::script([say("ok")]);
+    sandbox
+        .ask(&Mock::script([http(307, &format!("location: {}\r\n", elsewhere.url), "")]), &[])
+        .expect(1, "not followed");
+    assert!(elsewhere.requests().is_empty());
     sandbox.configure("[model]\ntimeout = \"100ms\"");
     sandbox.ask(&Mock::script([None]), &[]).expect(1, "silent for too long");
 }

@@ -67,7 +67,12 @@ fn privileged_a_full_disk_changes_nothing() {
     let big = "x".repeat(600_000);
     let sandbox = Sandbox::with(&[("d/a", &big), ("d/b", &big)]);
     let _mount = Mount::tiny(&sandbox, &sandbox.root.join("small"));
+    let _inner = Mount::tiny(&sandbox, &sandbox.root.join("holder/mounted"));
     let before = sandbox.state();
+    assert_eq!(
+        sandbox.tool("delete_file", json!({"path": "holder", "confirm": true}))["error"]["kind"],
+        "unsupported"
+    );
     for tool in ["move_file", "copy_file"] {
         assert!(
             sandbox.tool(tool, json!({"path": "d", "to": "small/"}))["text"]
@@ -198,6 +203,8 @@ fn privileged_a_user_who_is_not_root_meets_closed_folders() {
     assert_eq!(sandbox.state(), before);
     run(&["tool", "copy_file", r#"{"path": "locked", "to": "new/copy"}"#]).expect(0, "Copied");
     run(&["undo"]).expect(0, "Undid");
-    run(&["trash", "empty"]).expect(0, "Destroyed");
     assert_eq!(sandbox.state(), before);
+    shell(&format!("mkdir root/d; mv root/secret root/d; chown {NOBODY} root/d"), base);
+    run(&["tool", "delete_file", r#"{"path": "d", "confirm": true}"#]).expect(0, "Deleted");
+    run(&["trash", "empty"]).expect(0, "Destroyed 2 items");
 }

@@ -3,6 +3,7 @@
 mod approval;
 mod faults;
 mod plans;
+mod privacy;
 mod property;
 mod undo;
 

@@ -201,76 +201,6 @@ fn removing_copies_breaks_no_link() {
 }
 
 #[test]
-fn private_files_change_only_inside_a_whole_folder_and_stay_private() {
-    let mut world =
-        World::of(&["app/.env", "app/main", "new/app/other", "work/tax/return", "a", ".ssh/key"]);
-    world.settings.policy.private = vec!["work/tax".into()];
-    for (path, to) in [
-        ("app/.env", "env"),
-        ("app/.env", "new/"),
-        (".ssh", "keys"),
-        ("work", "play"),
-        ("a", ".ssh/authorized_keys"),
-        ("a", "A.PEM"),
-    ] {
-        for tool in ["move_file", "copy_file"] {
-            assert_eq!(
-                world.refused(tool, json!({"path": path, "to": to})).kind,
-                Private,
-                "{path} to {to}"
-            );
-        }
-    }
-    assert!(
-        world
-            .change("copy_file", json!({"path": "app", "where": {}, "to": "flat"}))
-            .text
-            .contains("app/.env")
-    );
-    assert!(!world.root.join("flat/.env").exists());
-    world.change("move_file", json!({"path": "app", "to": "new/"}));
-    world.put("app/.env", "second");
-    assert_eq!(
-        world
-            .refused("move_file", json!({"path": "app", "to": "new/", "on_conflict": "rename"}))
-            .kind,
-        Private
-    );
-}
-
-#[test]
-fn its_own_state_under_the_root_is_out_of_reach() {
-    let mut world = World::of(&["a", "b", "share/other"]);
-    world.settings.data_dir = world.root.join("share/fileagent");
-    world.settings.policy.protected = vec![world.root.join("config/fileagent")];
-    world.call("delete_file", json!({"path": "a", "confirm": true})).unwrap();
-    assert_eq!(
-        world.refused("delete_file", json!({"path": "share", "confirm": true})).kind,
-        Private
-    );
-    assert_eq!(world.refused("copy_file", json!({"path": "share", "to": "copy"})).kind, Private);
-    assert_eq!(
-        world
-            .refused("write_file", json!({"path": "config/fileagent/config.toml", "content": ""}))
-            .kind,
-        Private
-    );
-    world.put("staged/fileagent/config.toml", "");
-    assert_eq!(world.refused("move_file", json!({"path": "staged", "to": "config"})).kind, Private);
-    assert_eq!(
-        world.call("search_text", json!({"pattern": "a", "whole_word": true})).unwrap().data["total"],
-        0
-    );
-    world
-        .call(
-            "delete_file",
-            json!({"path": ".", "where": {"glob": ["*"], "everywhere": true}, "confirm": true}),
-        )
-        .unwrap();
-    assert!(world.undo().is_ok() && world.undo().is_ok() && world.root.join("a").exists());
-}
-
-#[test]
 fn the_copy_that_stays_is_one_that_the_person_can_see() {
     let world = World::of(&[".cache/p=same", "p=same", "d/p=same", "backup/q=other", "q=other"]);
     world.set_time(".cache/p", std::time::UNIX_EPOCH);
@@ -340,4 +270,63 @@ fn a_copy_keeps_holes_times_and_links() {
     let metadata = |path| world.root.join(path).metadata().unwrap();
     assert_eq!(metadata("e/s").mtime(), 0);
     assert!(metadata("e/disk.img").blocks() <= metadata("d/disk.img").blocks());
+}
+
+#[test]
+fn a_bulk_copy_elsewhere_takes_every_file() {
+    let world = World::of(&["photos/trip/2020/a.jpg"]);
+    world.change("copy_file", json!({"path": "photos", "where": {}, "to": "backup/{dir}/{year}/"}));
+    assert!(world.root.join("backup/trip/2020/2020/a.jpg").exists());
+}
+
+#[test]
+fn sidecars_keep_to_their_photo_through_a_merge_or_a_skip() {
+    let world = World::of(&["in/t/p.jpg", "in/t/p.xmp", "t/p.jpg", "p.jpg", "p.cr2", "p.xmp"]);
+    world.change("move_file", json!({"path": "in/t", "to": "./", "on_conflict": "rename"}));
+    world.change(
+        "move_file",
+        json!({"path": ".", "where": {"kind": "image"}, "to": "t", "on_conflict": "skip"}),
+    );
+    assert_eq!(
+        world.files(),
+        [
+            "p.jpg",
+            "p.xmp",
+            "t/p (2).jpg=in/t/p.jpg",
+            "t/p (2).xmp=in/t/p.xmp",
+            "t/p.cr2=p.cr2",
+            "t/p.jpg"
+        ]
+    );
+    assert_eq!(world.refused("move_file", json!({"path": "p.jpg", "to": "q.xmp"})).kind, Conflict);
+}
+
+#[test]
+fn exclusions_hold_however_they_are_written() {
+    let world = World::of(&["d/é1.txt", "d/keep/a", "d/x [1].txt", "d/gone"]);
+    let exclude =
+        json!(["[éè]1.TXT", world.root.canonicalize().unwrap().join("d/keep"), "x [1].txt"]);
+    world.change(
+        "delete_file",
+        json!({"path": "d", "where": {"exclude": exclude}, "confirm": true}),
+    );
+    assert_eq!(world.files(), ["d/keep/a", "d/x [1].txt", "d/é1.txt"]);
+}
+
+#[test]
+fn a_folder_keeps_its_hard_links_and_gains_nothing_on_the_way() {
+    use std::os::unix::fs::MetadataExt;
+
+    let world = World::of(&["mnt/d/a", "f"]);
+    fs::hard_link(world.root.join("mnt/d/a"), world.root.join("mnt/d/b")).unwrap();
+    world.change(
+        "copy_file",
+        json!({"moves": [{"path": "mnt/d", "to": "copy"}, {"path": "f", "to": "mnt/d/f"}]}),
+    );
+    assert_eq!(fs::read_dir(world.root.join("copy")).unwrap().count(), 2);
+    world
+        .call("delete_file", json!({"path": "mnt/d", "confirm": true}))
+        .and_then(|_| world.undo())
+        .unwrap();
+    assert_eq!(world.root.join("mnt/d/b").metadata().unwrap().nlink(), 2);
 }

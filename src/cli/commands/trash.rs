@@ -45,6 +45,12 @@ pub(super) fn run(app: &App, action: Option<TrashAction>) -> Result<Exit, Failur
 fn list(app: &App, toolkit: &Toolkit) -> Result<Exit, Failure> {
     let items = toolkit.trashed(&app.job())?;
     let bytes = items.iter().map(|item| item.bytes).sum();
+    for (root, trash) in toolkit.store.orphaned_trash() {
+        let (root, trash) = (root.display(), trash.display());
+        app.screen.notice(&format!(
+            "{root} is no longer there. What was deleted from it is still in {trash}."
+        ));
+    }
     if app.flags.json {
         app.screen.json(&Contents { bytes, items });
     } else if items.is_empty() {

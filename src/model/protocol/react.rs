@@ -61,9 +61,11 @@ impl Syntax for React {
     }
 
     fn answer_so_far<'a>(&self, text: &'a str) -> &'a str {
+        // This runs for every chunk, so it looks no further than a thought goes.
+        let start = &text[..text.floor_char_boundary(1000)];
         let answer =
-            labelled(text, ANSWER).filter(|(before, _)| labelled(before, &["Action"]).is_none());
-        answer.map_or("", |(_, answer)| answer.trim_start())
+            labelled(start, ANSWER).filter(|(before, _)| labelled(before, &["Action"]).is_none());
+        answer.map_or("", |(_, answer)| text[start.len() - answer.len()..].trim_start())
     }
 }
 
@@ -101,18 +103,24 @@ fn read_call(text: &str, tools: &[ToolSpec]) -> Option<Call> {
     let input = labelled(rest, &["Action Input"])
         .map(|(_, input)| input.trim().trim_start_matches("```json").trim_matches('`').trim());
     // What cannot be read is passed on as it is, so that the model hears why it is not valid.
+    let object = |text: &str| {
+        let (_, after) = next_value(text).filter(|(_, after)| is_mere_prose(after))?;
+        Some(text[..text.len() - after.len()].to_owned())
+    };
     let arguments = match (input, rest.trim().strip_prefix('(')) {
-        (Some(input), _) if input.starts_with('{') => {
-            next_value(input).map_or(input.into(), |(value, _)| value.to_string())
-        }
+        (Some(input), _) if input.starts_with('{') => object(input).unwrap_or(input.into()),
         (Some(input), _) => read_list(&format!("{input})"), &names).unwrap_or(input.into()),
         (None, Some(list)) => read_list(list, &names).unwrap_or(rest.trim().into()),
         (None, None) => rest
             .find('{')
-            .and_then(|at| next_value(&rest[at..]))
-            .map_or("{}".into(), |(value, _)| value.to_string()),
+            .map_or("{}".into(), |at| object(&rest[at..]).unwrap_or(rest[at..].into())),
     };
     Some(Call { tool: name.into(), arguments, ..Call::default() })
+}
+
+/// Whether what follows the arguments could not be more of them, such as a filter after a stray brace.
+fn is_mere_prose(text: &str) -> bool {
+    !text.contains(['{', '}', '=', '[']) && !text.contains("\":")
 }
 
 /// Reads `"a.txt", limit=5)` as a JSON object. A value with no name takes the next of `names`.
@@ -120,16 +128,22 @@ fn read_list(mut list: &str, names: &[&str]) -> Option<String> {
     let mut arguments = Map::new();
     loop {
         list = list.trim_start_matches([' ', ',', '\n']);
-        if list.starts_with(')') {
-            return Some(Value::Object(arguments).to_string());
+        if let Some(after) = list.strip_prefix(')') {
+            return is_mere_prose(after).then(|| Value::Object(arguments).to_string());
         }
         let is_name = |name: &str| name.trim().chars().all(|c| c.is_alphanumeric() || c == '_');
         let named = list.split_once(['=', ':']).filter(|(name, _)| is_name(name));
         let (value, rest) = next_value(named.map_or(list, |(_, value)| value))?;
-        match (named, value) {
-            (None, Value::Object(all)) if arguments.is_empty() => arguments = all,
-            (None, value) => drop(arguments.insert((*names.get(arguments.len())?).into(), value)),
-            (Some((name, _)), value) => drop(arguments.insert(name.trim().into(), value)),
+        let repeated = match (named, value) {
+            (None, Value::Object(all)) if arguments.is_empty() => {
+                arguments = all;
+                None
+            }
+            (None, value) => arguments.insert((*names.get(arguments.len())?).into(), value),
+            (Some((name, _)), value) => arguments.insert(name.trim().into(), value),
+        };
+        if repeated.is_some() {
+            return None;
         }
         list = rest;
     }

@@ -62,11 +62,14 @@ impl Syntax for Xml {
             let (body, after) = inside.split_once("</tool>").unwrap_or((inside, ""));
             let name = element(body, "name").map_or("", |(name, _)| name.trim());
             let schema = tools.iter().find(|tool| tool.name == name).map(|tool| &tool.parameters);
-            let params = body.split_once("<params>").map_or("", |(_, params)| {
-                params.rsplit_once("</params>").map_or(params, |(own, _)| own)
-            });
-            let arguments = children(params, schema, 0)
-                .map_or(params.trim().into(), |all| Value::Object(all).to_string());
+            // Anything beside the name and the params may be a misplaced filter, so it is an error.
+            let arguments = match elements(body).as_deref() {
+                Some([("name", _)]) => Some(Map::new()),
+                Some([("name", _), ("params", params)]) => children(params, schema, 0),
+                _ => None,
+            };
+            let arguments =
+                arguments.map_or(body.trim().into(), |all| Value::Object(all).to_string());
             calls.push(Call { tool: name.into(), arguments, ..Call::default() });
             rest = after;
         }
@@ -91,7 +94,11 @@ impl Syntax for Xml {
 
 /// The text inside the first element called `name`, and what follows it.
 fn element<'a>(text: &'a str, name: &str) -> Option<(&'a str, &'a str)> {
-    text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))
+    let inside = text.split_once(&format!("<{name}>"))?.1;
+    let literal =
+        if inside.trim_start().starts_with("<![CDATA[") { inside.find("]]>")? } else { 0 };
+    let end = literal + inside[literal..].find(&format!("</{name}>"))?;
+    Some((&inside[..end], &inside[end + name.len() + 3..]))
 }
 
 /// The elements that make up `text`, or `None` if it is anything else.
@@ -117,7 +124,8 @@ fn children(text: &str, schema: Option<&Schema>, depth: usize) -> Option<Map<Str
         let value = value(text, field.map(|field| &field.schema), depth);
         match (object.get_mut(name), value) {
             (Some(Value::Array(list)), Value::Array(more)) => list.extend(more),
-            (_, value) => drop(object.insert(name.into(), value)),
+            (Some(_), _) => return None,
+            (None, value) => drop(object.insert(name.into(), value)),
         }
     }
     Some(object)

@@ -60,10 +60,10 @@ impl Server {
             value.set_sensitive(true);
             Ok::<_, Error>(value)
         });
-        let sender = Sender {
-            http: http::client(&options.base_url, options.timeout)?,
-            authorization: authorization.transpose()?,
-        };
+        // A redirect would take file contents to a server other than the one that was announced.
+        let http =
+            http::client(&options.base_url, options.timeout, reqwest::redirect::Policy::none())?;
+        let sender = Sender { http, authorization: authorization.transpose()? };
         // Every field is set, because the defaults come from the environment.
         let config = OpenAIConfig::new()
             .with_api_base(&options.base_url)

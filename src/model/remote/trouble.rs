@@ -128,6 +128,9 @@ impl Refusal {
 
     pub fn hint(&self) -> Option<&'static str> {
         match self.status.as_u16() {
+            301..=308 => {
+                Some("redirects are not followed, so give the final address as the base URL")
+            }
             401 | 403 => Some("check the key; --api-key-env names the variable that holds it"),
             404 => Some("check the model's name, and the base URL, which usually ends in /v1"),
             _ if self.says("tool") && (self.says("support") || self.says("requires --")) => {
