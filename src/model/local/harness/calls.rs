@@ -61,6 +61,10 @@ impl Pending {
             if let (Some(Contents::Everything), Some(to)) = (step.contents, step.get("to")) {
                 call.arguments["to"] = json!(join(to.text(), "{dir}/"));
             }
+            let counts = step.tool.name == "find_files" && step.get("group_by").is_none();
+            if step.shallow && (counts || call.arguments.get("where").is_some()) {
+                call.arguments["where"]["max_depth"] = json!(1);
+            }
             // People who ask for a word to be replaced mean wherever it stands.
             if step.tool.name == "edit_file" {
                 call.arguments["all"] = json!(true);
@@ -84,7 +88,8 @@ impl Pending {
         let asked = &finder.arguments;
         let takes_filter =
             ["move_file", "copy_file", "delete_file", "edit_file", "create_archive", "search_text"];
-        if asked["sort"].is_string() || !takes_filter.contains(&&self.tool[..]) {
+        let ranked = asked.get("sort").or(asked.get("limit")).is_some();
+        if ranked || !takes_filter.contains(&&self.tool[..]) {
             return finder
                 .listed(tree)
                 .into_iter()

@@ -135,7 +135,7 @@ impl<'a> Grammar<'a> {
         };
         let choice = |tool: &'a Signature| {
             let mut next = Draft { next: Next::Argument, paid_before: draft.paid, ..draft.clone() };
-            next.steps.push(Step { tool, arguments: Vec::new(), contents: None });
+            next.steps.push(Step { tool, arguments: Vec::new(), contents: None, shallow: false });
             self.vote(&mut next, &tool.name, TOOL_VOTE);
             if next.steps.len() == 2 {
                 self.vote(&mut next, SEVERAL, ARGUMENT_VOTE);
@@ -218,12 +218,9 @@ impl<'a> Grammar<'a> {
         {
             draft.cost += 1.0;
         }
-        let to_root = step.get("to").is_some_and(|to| to.text() == "./");
-        let goes_deep =
-            step.is_filtered() || step.is_file_by_file() || step.tool.name == "find_files";
-        if !goes_deep || to_root || step.get("max_depth").or(step.get("group_by")).is_some() {
-            draft.paid |= reading.words_of(|mention| mention.thing == Thing::Shallow);
-        }
+        let shallow = reading.words_of(|mention| mention.thing == Thing::Shallow);
+        draft.steps[earlier.len()].shallow = !shallow.is_empty();
+        draft.paid |= shallow;
         choices.push((format!("{text})\n"), Draft { next: Next::Nothing, ..draft.clone() }));
         if step.tool.origin != Origin::Reply
             && draft.steps.len() < MOST_STEPS

@@ -33,9 +33,9 @@ mod words;
 use self::{
     calls::Pending,
     examples::EVERYDAY,
+    grammar::Draft,
     prompt::{Course, Primer},
     reading::Reading,
-    search::Finding,
     signature::{CHAT, Origin},
     tree::Tree,
     turn::{Agenda, Done, Turn},
@@ -98,24 +98,17 @@ impl Harness {
         let primer = &*self.primer.insert(primer);
         runner.recall(&primer.fixed, job)?;
 
-        let tree = request
-            .workspace
-            .map(|workspace| Tree::scan(workspace, job))
-            .transpose()?
-            .unwrap_or_default();
-        let (earlier, settled) = (
-            turn.antecedents(&tree),
-            turn.unsettled().map(|asked| format!("{asked}, {}", turn.words())),
-        );
+        let tree = request.workspace.map_or(Ok(Tree::default()), |root| Tree::scan(root, job))?;
+        let earlier = turn.antecedents(&tree);
+        let settled = turn.unsettled().map(|asked| format!("{asked}, {}", turn.words()));
         let mut reading = Reading::new(turn.words(), &tree, &EVERYDAY, &earlier);
         if let Some(settled) = settled.as_ref().filter(|_| reading.only_names()) {
             reading = Reading::new(settled, &tree, &EVERYDAY, &earlier);
         }
         job.begin("Thinking", None, Unit::Items);
         let (text, grammar) = primer.pose(&reading, request.forced_tool, runner, job)?;
-        let start = runner
-            .session
-            .read(&[&primer.fixed[..], &runner.vocabulary.encode(&text)?].concat(), job)?;
+        let prompt = [&primer.fixed[..], &runner.vocabulary.encode(&text)?].concat();
+        let start = runner.session.read(&prompt, job)?;
         let findings =
             search::search(&grammar, &mut runner.session, &runner.vocabulary, &start, job)?;
         let plans: Vec<_> =
@@ -123,25 +116,13 @@ impl Harness {
         if let Some(text) = verdict::objection(&plans, &grammar, &reading) {
             return Ok(answer(text, listen));
         }
-        let calls =
-            |finding: &Finding<'_>| finding.plan.steps.iter().map(Pending::new).collect::<Vec<_>>();
+        let calls = |plan: &Draft<'_>| plan.steps.iter().map(Pending::new).collect::<Vec<_>>();
         let best = &findings[0];
         if best.plan.steps[0].tool.origin == Origin::Reply {
             return self.talk(turn, job, listen);
         }
-        // A missing path is for the person to mend; any other fault may be a poor choice of tool.
-        let is_safe = |finding: &&Finding<'_>| match &finding.plan.steps[..] {
-            [only] => {
-                !only.tool.changes && only.get("path").is_some_and(|path| path.node.is_some())
-            }
-            _ => false,
-        };
-        let other_tool = |other: &&Finding<'_>| {
-            other.plan.steps[0].tool != best.plan.steps[0].tool && other.score > best.score - 3.0
-        };
-        let fallback = findings.iter().filter(is_safe).find(other_tool).filter(|_| is_safe(&best));
-        let agenda =
-            Agenda { later: calls(best), fallback: fallback.map(calls).unwrap_or_default() };
+        let fallback = verdict::fallback(&plans).map(calls).unwrap_or_default();
+        let agenda = Agenda { later: calls(&best.plan), fallback };
         let thought = runner.finish_line(best.end, "Thought: I", THOUGHT_TOKENS, job)?;
         let thought = format!("I{}", thought.trim_end());
         self.act(thought, agenda, turn, request, listen)

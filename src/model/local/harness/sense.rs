@@ -18,11 +18,12 @@ const PLURAL_PRONOUNS: &str = "them those these they their 它们 这些 那些"
 /// Words after which a quotation is text, whatever file it may resemble.
 const TEXT_CUES: &str = "contain contains containing mention mentions mentioning string word text phrase say says saying";
 const HIDDEN: &str = "hidden dotfiles 隐藏";
-const SHALLOW: [&str; 9] = [
+const SHALLOW: [&str; 10] = [
     "top-level",
     "top level",
     "loose",
-    "directly",
+    "directly in",
+    "directly under",
     "not subfolders",
     "not recursively",
     "non-recursively",
@@ -157,11 +158,12 @@ pub fn find_limits(reading: &mut Reading<'_>) {
         mention.weight = FIRM;
     }
     let shallow = words.spans(2).into_iter().filter(|span| SHALLOW.contains(&&fold(span.text)[..]));
-    let limits = shallow.map(|span| (Thing::Shallow, span.words, FIRM)).chain([(
-        Thing::Hidden,
-        words.among(HIDDEN),
-        LIKELY,
-    )]);
+    // "To the top level" and "a top-level folder" say where something goes.
+    let places = words.after("to into") | words.among("folder directory").shifted(-1);
+    let limits = shallow
+        .filter(|span| !span.words.meets(places))
+        .map(|span| (Thing::Shallow, span.words, FIRM))
+        .chain([(Thing::Hidden, words.among(HIDDEN), LIKELY)]);
     let limits = limits.filter(|(_, words, _)| !words.is_empty());
     reading.mentions.extend(
         limits.map(|(thing, words, weight)| Mention::new(thing, String::new(), words, weight)),

@@ -23,6 +23,8 @@ pub struct Step<'a> {
     pub tool: &'a Signature,
     pub arguments: Vec<(&'a Parameter, Rc<Value>)>,
     pub contents: Option<Contents>,
+    /// Whether the request keeps it out of subfolders.
+    pub shallow: bool,
 }
 
 impl Step<'_> {

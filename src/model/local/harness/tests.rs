@@ -215,7 +215,6 @@ fn a_doubtful_change_becomes_a_question() {
             "\"except\"",
         ),
         ("delete the pdf", r#"delete_file(path=".", glob="*.pdf")"#, "Which do you mean"),
-        ("delete the top-level pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"top-level\""),
         ("delete the blurry ones", r#"delete_file(path=".", glob="*")"#, "\"blurry\""),
         ("don't delete the lease", r#"delete_file(path="Lease Agreement.pdf")"#, "\"don't\""),
     ];
@@ -223,6 +222,21 @@ fn a_doubtful_change_becomes_a_question() {
         let said = outcome(request, calls).unwrap();
         assert!(said.contains("I changed nothing") && said.contains(expected), "{request}: {said}");
     }
+}
+
+#[test]
+fn only_a_question_has_a_second_choice() {
+    let tools = Signature::all(&toolkit().0.specs());
+    read("the lease", |reading| {
+        let plan = |tool| {
+            let text = format!(" {tool}(path=\"Lease Agreement.pdf\")\n");
+            derive(&grammar(&tools, reading), Draft::default(), &text).unwrap()
+        };
+        let [read, delete, info] = ["read_file", "delete_file", "file_info"].map(plan);
+        let second = verdict::fallback(&[(&read, 0.0), (&delete, -0.5), (&info, -1.0)]);
+        assert_eq!(second.unwrap().steps[0].tool.name, "file_info");
+        assert!(verdict::fallback(&[(&delete, 0.0), (&info, -1.0)]).is_none());
+    });
 }
 
 #[test]
@@ -247,6 +261,11 @@ fn a_plan_becomes_the_arguments_that_the_tools_take() {
             "delete src and everything in it",
             r#"delete_file(path="src")"#,
             json!({"path": "src", "confirm": true}),
+        ),
+        (
+            "delete the top-level pdfs",
+            r#"delete_file(path=".", glob="*.pdf")"#,
+            json!({"path": ".", "where": {"glob": ["*.pdf"], "max_depth": 1}, "confirm": true}),
         ),
         (
             "sort src by year",

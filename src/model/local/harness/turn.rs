@@ -74,7 +74,8 @@ impl Done<'_> {
     }
 
     pub fn finds_files(&self) -> bool {
-        self.ok && ["find_files", "search_text", "find_duplicates"].contains(&self.tool)
+        let lists_files = self.ok && self.arguments.get("group_by").is_none();
+        lists_files && ["find_files", "search_text", "find_duplicates"].contains(&self.tool)
     }
 
     /// The entry that it was about, as that now stands.

@@ -232,6 +232,7 @@ impl<'a> Values<'a> {
         if files && tool.name != "write_file" {
             let found = |words| Value::blank(Meaning::Found, "found", words);
             match earlier.last() {
+                Some(step) if step.get("group_by").is_some() => {}
                 Some(step) if step.get("limit").is_some() && step.get("sort").is_some() => {
                     values.push(found(Set::NONE))
                 }

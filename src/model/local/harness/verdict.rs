@@ -65,6 +65,19 @@ pub fn objection(
     (contested || score < LOWEST).then(|| UNCLEAR.into())
 }
 
+/// The plan to try should the first of `plans` fail, where neither changes anything.
+pub fn fallback<'p, 'a>(plans: &[(&'p Draft<'a>, f32)]) -> Option<&'p Draft<'a>> {
+    // A missing path is for the person to mend; any other fault may be a poor choice of tool.
+    let tool_of = |plan: &Draft<'a>| match &plan.steps[..] {
+        [only] if !only.tool.changes => only.get("path")?.node.as_ref().map(|_| only.tool),
+        _ => None,
+    };
+    let &(best, score) = plans.first()?;
+    let tried = tool_of(best)?;
+    let mut near = plans.iter().filter(|(_, close)| *close > score - 3.0).map(|(plan, _)| *plan);
+    near.find(|plan| tool_of(plan).is_some_and(|tool| tool != tried))
+}
+
 /// Words that the plan leaves out, and that may have been meant to limit it.
 fn unheeded(changing: &[&Step<'_>], left_out: Set, reading: &Reading<'_>) -> Option<Set> {
     let only_if = |holds: bool, words| if holds { words } else { Set::NONE };
