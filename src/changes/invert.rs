@@ -83,7 +83,8 @@ impl Inverse<'_, '_> {
                     let message = format!(
                         "{home} is no longer in the trash, which was emptied or restored from"
                     );
-                    Err(Error::new(ErrorKind::NotFound, message))
+                    Err(Error::new(ErrorKind::NotFound, message)
+                        .hint("undo with an id reaches earlier changes"))
                 }
                 (_, Some(_)) if !self.force => {
                     Err(Error::new(ErrorKind::NotFound, format!("{source} is no longer there"))

@@ -10,6 +10,7 @@ use super::{
     places::{self, Places, expand_home},
     question::TerminalApprover,
     screen::Screen,
+    session::destination,
 };
 use crate::{
     Error, Job, Result,
@@ -32,14 +33,16 @@ pub(super) struct App {
 }
 
 impl App {
-    pub fn new(flags: Flags, screen: Arc<Screen>) -> Result<Self> {
+    /// Without `has_terminal`, not even a download is asked about.
+    pub fn new(flags: Flags, screen: Arc<Screen>, has_terminal: bool) -> Result<Self> {
         let places = Places::of_user()?;
         let config_file =
             flags.config.as_ref().map_or_else(|| places.config.join("config.toml"), expand_home);
         let config = Config::load(&config_file, flags.config.is_some())?;
         let choice = ModelChoice::new(&flags.model, &config.model, &places::variable);
         Ok(Self {
-            models: choice.and_then(|choice| choice.build(&places, &screen, flags.yes)),
+            models: choice
+                .and_then(|choice| choice.build(&places, &screen, flags.yes || !has_terminal)),
             approver: TerminalApprover { screen: screen.clone(), approves_all: flags.yes },
             flags,
             config,
@@ -77,6 +80,13 @@ impl App {
             )),
         }
         Ok(toolkit)
+    }
+
+    /// Says where file contents will go, before `tool` is called outside a conversation.
+    pub fn announce_model_for(&self, tool: &str) {
+        if let ("sort_files", Ok(models)) = (tool, &self.models) {
+            self.screen.remark(&destination(&models.model.profile()));
+        }
     }
 
     /// Starts the configured MCP servers for which `wanted` holds, and adds their tools.

@@ -171,5 +171,17 @@ pub(super) fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str
 
 fn at_line(path: &Path, text: &str, offset: usize, message: &str) -> Error {
     let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-    Error::invalid(format!("{}, line {line}: {}", path.display(), message.trim_end()))
+    let error = Error::invalid(format!("{}, line {line}: {}", path.display(), message.trim_end()));
+    // What a word processor or a web page puts in looks right, so the parser's words alone mislead.
+    match text
+        .lines()
+        .nth(line - 1)
+        .and_then(|line| line.chars().find(|c| "\u{a0}“”‘’".contains(*c)))
+    {
+        Some('\u{a0}') => {
+            error.hint("the line holds a no-break space, where TOML needs a plain one")
+        }
+        Some(_) => error.hint("the line holds curly quotes, where TOML needs straight ones"),
+        None => error,
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
+use rustix::termios::{OptionalActions, tcgetattr, tcgetpgrp, tcsetattr};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{failure::Exit, screen::Screen};
@@ -15,17 +16,24 @@ static IDLE: AtomicBool = AtomicBool::new(false);
 static TERMINATED: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn install(screen: &Arc<Screen>) {
+    // The line editor may have the terminal in raw mode when the program has to end.
+    let modes = Arc::new(tcgetattr(std::io::stdin()).ok());
     runtime::block_on(async {
         for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
             // Without a handler the signal kills the program, and the next start rolls back.
             let Ok(mut arrivals) = signal(kind) else { continue };
-            let screen = screen.clone();
+            let (screen, modes) = (screen.clone(), modes.clone());
             tokio::spawn(async move {
                 while arrivals.recv().await.is_some() {
                     TERMINATED.fetch_or(kind != SignalKind::interrupt(), Relaxed);
                     // A second one means now. The journal makes that safe too.
                     if IDLE.load(Relaxed) || screen.cancel.is_cancelled() {
                         screen.clear_progress();
+                        if let Some(modes) = &*modes
+                            && tcgetpgrp(std::io::stdin()) == Ok(rustix::process::getpgrp())
+                        {
+                            let _ = tcsetattr(std::io::stdin(), OptionalActions::Now, modes);
+                        }
                         std::process::exit(Exit::Interrupted as i32);
                     }
                     screen.cancel.cancel();

@@ -254,7 +254,7 @@ impl AnyTool for OutsideTool {
             notes: vec!["It acts beyond the root and the journal, and cannot be undone.".into()],
             ..Proposal::default()
         };
-        if context.transaction.dry_run && !self.spec.read_only {
+        if context.is_dry_run() && !self.spec.read_only {
             return Ok(Output::new(crate::changes::previewed(&proposal)));
         }
         if !trusted {

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Context, Effect, Output, Tool, reply};
 use crate::{
     Result,
-    query::{Purpose, Query, Where, duplicates},
+    query::{Where, duplicates},
     units::{Size, count},
-    workspace::{Entry, EntryKind, LastLink},
+    workspace::{Entry, EntryKind},
 };
 
 const DEFAULT_LIMIT: usize = 20;
@@ -49,15 +49,7 @@ impl Tool for FindDuplicates {
     const EFFECT: Effect = Effect::Reads;
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {
-        let base = context
-            .workspace()
-            .existing(arguments.path.as_deref().unwrap_or("."), LastLink::Follow)?;
-        let query = Query::new(
-            context.access(),
-            base,
-            &arguments.r#where.unwrap_or_default(),
-            Purpose::Question,
-        )?;
+        let query = context.question(arguments.path, arguments.r#where)?;
         let (states, mut missed) =
             query.run(<(Vec<Entry>, u64)>::default, |(files, private), item| {
                 match item.is_readable() {

@@ -8,11 +8,10 @@ use super::{Context, Effect, Output, Tool, reply};
 use crate::{
     Result, escape,
     query::{
-        Kind, Purpose, Query, Where,
+        Kind, Where,
         totals::{GroupBy, Ranked, Sort, Sum, Totals, Wanted, totals},
     },
     units::{Size, count, number},
-    workspace::LastLink,
 };
 
 const DEFAULT_LIMIT: usize = 50;
@@ -69,15 +68,7 @@ impl Tool for FindFiles {
     const EFFECT: Effect = Effect::Reads;
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {
-        let base = context
-            .workspace()
-            .existing(arguments.path.as_deref().unwrap_or("."), LastLink::Follow)?;
-        let query = Query::new(
-            context.access(),
-            base,
-            &arguments.r#where.unwrap_or_default(),
-            Purpose::Question,
-        )?;
+        let query = context.question(arguments.path, arguments.r#where)?;
         let offset = arguments.offset.unwrap_or(0);
         let wanted = Wanted {
             sort: arguments.sort.unwrap_or_default(),

@@ -10,8 +10,8 @@ use crate::{
     Job, Result, Transaction,
     changes::{Draft, Report},
     model::{Schema, ToolSpec},
-    query::Access,
-    workspace::Workspace,
+    query::{Access, Purpose, Query, Where},
+    workspace::{LastLink, Workspace},
 };
 
 /// Something that a model can call. Add one with [`Toolkit::add`].
@@ -99,6 +99,12 @@ impl<'a> Context<'a> {
         self.job
     }
 
+    /// Whether changes are only to be previewed. A tool that changes anything other than through
+    /// [`call`](Self::call) must heed this itself.
+    pub fn is_dry_run(&self) -> bool {
+        self.transaction.dry_run
+    }
+
     /// Calls another tool as part of the same request. This is how a tool changes files: the
     /// change is checked, approved and journaled like any other.
     pub fn call(&self, tool: &str, arguments: Value) -> Result<Output> {
@@ -116,6 +122,16 @@ impl<'a> Context<'a> {
     /// The most characters that a reply may have.
     pub(crate) fn max_output(&self) -> usize {
         self.toolkit.settings.max_output
+    }
+
+    /// What matches under `path`. With neither given, that is every file under the root.
+    pub(crate) fn question(
+        &self,
+        path: Option<String>,
+        filter: Option<Where>,
+    ) -> Result<Query<'a>> {
+        let base = self.workspace().existing(path.as_deref().unwrap_or("."), LastLink::Follow)?;
+        Query::new(self.access(), base, &filter.unwrap_or_default(), Purpose::Question)
     }
 
     pub(crate) fn draft(&self) -> Draft<'a> {

@@ -35,6 +35,8 @@ fn a_mistake_is_named_with_its_line() {
         ("[tools]\nmax_file_size = \"big\"", "line 2: \"big\" is not a size"),
         ("[agent]\nmax_steps = 0", "line 2"),
         ("[model]\nprovider = \"olama\"", "line 2: there is no provider"),
+        ("root\u{a0}= \"x\"", "no-break space"),
+        ("root = “x”", "curly quotes"),
         ("[mcp.x]\nargs = []", "`command`"),
     ] {
         sandbox.configure(text);

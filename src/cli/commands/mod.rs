@@ -29,7 +29,8 @@ pub(super) fn run(command: Command, flags: Flags, screen: &Arc<Screen>) -> Resul
         }
         _ => {}
     }
-    let app = App::new(flags, screen.clone()).map_err(Failure::usage)?;
+    let app = App::new(flags, screen.clone(), !matches!(command, Command::Mcp))
+        .map_err(Failure::usage)?;
     match command {
         Command::Chat => repl::chat(app),
         Command::Ask { prompt } => ask::run(&app, &prompt.join(" ")),

@@ -48,6 +48,7 @@ pub(super) fn run(app: &App, name: Option<&str>) -> Result<Exit, Failure> {
     let (mut trace, mut steps, mut error) = (Trace::new(&app.screen, false), Vec::new(), None);
     for (call, &is_change) in recipe.calls.into_iter().zip(&changes) {
         let arguments = Value::Object(call.arguments);
+        app.announce_model_for(&call.tool);
         trace.action(&call.tool, &arguments);
         let result = toolkit.call(&transaction, &call.tool, arguments.clone(), &app.job());
         let observation = result

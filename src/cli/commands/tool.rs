@@ -71,6 +71,7 @@ pub(super) fn run(app: &App, name: Option<&str>, json: Option<&str>) -> Result<E
                 json.into()
             };
             let arguments = arguments::parse(&json).map_err(Failure::usage)?;
+            app.announce_model_for(name);
             let transaction = toolkit.begin(&format!("{name} {json}"), &app.approver);
             toolkit.call(&transaction, name, arguments, &app.job())?
         }
