@@ -59,10 +59,14 @@ fn embedded(options: &LocalOptions) -> Result<(Times, Usage)> {
     let (loaded, mut first_token) = (Instant::now(), None);
     let text = "The tide came in over the sand. ".repeat(40) + "Describe this in three sentences.";
     let messages = &[Message::User { text }];
-    let request = Request { system: "", messages, tools: &[], forced_tool: None, workspace: None, job };
+    let request =
+        Request { system: "", messages, tools: &[], forced_tool: None, workspace: None, job };
     let reply = model.reply(&request, &mut |_| _ = first_token.get_or_insert_with(Instant::now))?;
     let read = first_token.ok_or("the model wrote nothing")?;
-    Ok((Times { loading: loaded - began, reading: read - loaded, writing: read.elapsed() }, reply.usage))
+    Ok((
+        Times { loading: loaded - began, reading: read - loaded, writing: read.elapsed() },
+        reply.usage,
+    ))
 }
 
 /// Reads and writes as many tokens as `usage` says. Which tokens they are does not affect the time.
