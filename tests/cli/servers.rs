@@ -306,9 +306,10 @@ fn a_server_that_drops_messages_in_silence_is_noticed() {
 #[test]
 fn with_no_model_named_the_only_one_is_used() {
     let sandbox = Sandbox::with(&[]);
-    let mock = Mock::script([http(200, "", json!({"data": [{"id": "only"}]})), say("ok")]);
+    let loading = http(503, "retry-after: 0\r\n", "Loading model");
+    let mock = Mock::script([loading, http(200, "", json!({"data": [{"id": "only"}]})), say("ok")]);
     sandbox.run(&["ask", "hi", "--base-url", &mock.url]).expect(0, "ok");
-    assert_eq!(mock.requests()[1]["model"], "only");
+    assert_eq!(mock.requests()[2]["model"], "only");
     let mock = Mock::script([http(200, "", json!({"data": [{"id": "b"}, {"id": "a"}]}))]);
     sandbox.run(&["ask", "hi", "--base-url", &mock.url]).expect(2, "--model: a, b");
 }

@@ -19,7 +19,7 @@ use self::{
 use super::{
     Model, ModelError, Profile, Protocol, Reply, Request, Signal, protocol, spec::SMALL_CONTEXT,
 };
-use crate::{Error, ErrorKind, Job, Result, runtime};
+use crate::{Error, ErrorKind, Job, Result, Unit, runtime};
 
 const MOST_RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -109,9 +109,22 @@ impl RemoteModel {
         if let Some(name) = self.name.get() {
             return Ok(name);
         }
-        let listed = unless_stopped(job, self.server()?.models())?;
-        let mut models = listed
-            .map_err(|trouble| self.failure(&trouble).hint("no model was named with --model"))?;
+        let mut retries = 0;
+        let mut models = loop {
+            // A local server answers 503 for as long as it is loading its model.
+            let trouble = match unless_stopped(job, self.server()?.models())? {
+                Ok(models) => break models,
+                Err(trouble) => trouble,
+            };
+            job.begin(
+                format!("Waiting for the server ({})", self.redacted(trouble.to_string())),
+                None,
+                Unit::Items,
+            );
+            self.wait_out(&trouble, retries, job, &mut |_| drop(job.advance(0)))
+                .map_err(|error| error.hint("no model was named with --model"))?;
+            retries += 1;
+        };
         models.sort();
         match models.as_slice() {
             [only] => Ok(self.name.get_or_init(|| only.clone())),
@@ -205,7 +218,27 @@ impl RemoteModel {
         }
     }
 
-    /// How long to wait before retry number `retries + 1`, if there is to be one.
+    /// Counts down to retry number `retries + 1`, or fails if there is to be none.
+    fn wait_out(
+        &self,
+        trouble: &Trouble,
+        retries: u32,
+        job: &Job,
+        listen: &mut dyn FnMut(Signal<'_>),
+    ) -> Result<()> {
+        let mut wait = self.patience(trouble, retries).ok_or_else(|| self.failure(trouble))?;
+        let reason = self.redacted(trouble.to_string());
+        loop {
+            listen(Signal::Retry { reason: &reason, wait });
+            let nap = wait.min(Duration::from_secs(1));
+            unless_stopped(job, async { tokio::time::sleep(nap).await })?;
+            wait -= nap;
+            if wait.is_zero() {
+                return Ok(());
+            }
+        }
+    }
+
     fn patience(&self, trouble: &Trouble, retries: u32) -> Option<Duration> {
         let jitter = f64::from(jiff::Timestamp::now().subsec_microsecond() % 1000) / 4000.0;
         let backoff = (FIRST_WAIT * 2_u32.pow(retries)).mul_f64(1.0 + jitter);
@@ -295,18 +328,7 @@ impl Model for RemoteModel {
                 }
                 Err(trouble) => trouble,
             };
-            let mut wait =
-                self.patience(&trouble, retries).ok_or_else(|| self.failure(&trouble))?;
-            let reason = self.redacted(trouble.to_string());
-            loop {
-                listen(Signal::Retry { reason: &reason, wait });
-                let nap = wait.min(Duration::from_secs(1));
-                unless_stopped(request.job, async { tokio::time::sleep(nap).await })?;
-                wait -= nap;
-                if wait.is_zero() {
-                    break;
-                }
-            }
+            self.wait_out(&trouble, retries, request.job, listen)?;
             retries += 1;
         }
     }
