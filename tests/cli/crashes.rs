@@ -70,7 +70,7 @@ fn ctrl_c_rolls_back_at_once_and_a_kill_at_the_next_start() {
 }
 
 #[test]
-#[ignore = "exhaustive: takes a minute in a release build"]
+#[ignore = "exhaustive: takes a minute"]
 #[allow(clippy::print_stdout, reason = "the counts are quoted in docs/safety.md")]
 fn exhaustive_kills_leave_the_tree_as_before_or_as_after() {
     let (midway, runs) = stop_at_random(200, Signal::KILL);

@@ -181,7 +181,7 @@ fn a_fault_at_any_step_leaves_the_tree_as_before_or_as_after() {
 }
 
 #[test]
-#[ignore = "exhaustive: takes a minute or two in a release build"]
+#[ignore = "exhaustive: takes minutes"]
 #[allow(clippy::print_stdout, reason = "the counts are quoted in docs/safety.md")]
 fn exhaustive_pairs_of_faults_leave_the_tree_as_before_or_as_after() {
     let (single, double) = inject(&[Act::Make, Act::Undo, Act::Redo], Iterator::collect);

@@ -153,7 +153,7 @@ fn any_plans_are_undone_and_redone_exactly() {
 }
 
 #[test]
-#[ignore = "exhaustive: takes a minute or two in a release build"]
+#[ignore = "exhaustive: takes minutes"]
 fn exhaustive_plans_are_undone_and_redone_exactly() {
     assert!((100..3000).map(check).sum::<usize>() > 9000);
 }
