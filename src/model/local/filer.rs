@@ -44,7 +44,7 @@ impl LocalFiler {
 
 impl Filer for LocalFiler {
     fn identity(&self) -> String {
-        format!("{EMBEDDER}, method 2")
+        format!("{EMBEDDER}, method 3")
     }
 
     fn file(
@@ -92,7 +92,8 @@ impl Folder {
             .collect();
         normalise(&mut centre);
         // The mean of many documents is nearer to any document than a bare name is.
-        Ok(Self { centre, bar: 0.3 - 0.15 / texts.len() as f32 })
+        // Below 0.2, even a name lets in texts that have nothing to do with it.
+        Ok(Self { centre, bar: (0.3 - 0.15 / texts.len() as f32).max(0.2) })
     }
 }
 
