@@ -17,7 +17,6 @@ use crate::{
     units::{clip, count},
 };
 
-const OBSERVATION_LINES: usize = 6;
 const LONGEST_THOUGHT: usize = 600;
 /// Where there is no terminal to set a width.
 const LONGEST_LINE: usize = 400;
@@ -32,6 +31,8 @@ pub(super) struct Trace<'a> {
     markdown: Markdown,
     observations: Vec<Output>,
     retrying: bool,
+    /// How much of an observation is shown.
+    pub observation_lines: usize,
 }
 
 impl<'a> Trace<'a> {
@@ -45,6 +46,7 @@ impl<'a> Trace<'a> {
             markdown,
             observations: Vec::new(),
             retrying: false,
+            observation_lines: 6,
         }
     }
 
@@ -118,8 +120,11 @@ impl<'a> Trace<'a> {
         let (surface, width) = (self.screen.err, self.screen.width(Stream::Err).min(LONGEST_LINE));
         let lines =
             with_bars(output, Surface { has_colour: false, ..surface }, width.saturating_sub(3));
-        let kept =
-            if lines.len() > OBSERVATION_LINES + 1 { OBSERVATION_LINES } else { lines.len() };
+        let kept = if lines.len() > self.observation_lines + 1 {
+            self.observation_lines
+        } else {
+            lines.len()
+        };
         self.labelled(
             "Observation:",
             Style::new().green(),
@@ -157,6 +162,12 @@ impl<'a> Trace<'a> {
             return;
         }
         self.text.push_str(more);
+        // A tool's own reply is shown as it is, once it is known to be the answer.
+        if self.shown == 0
+            && self.observations.iter().any(|output| self.text.contains(&output.text))
+        {
+            return;
+        }
         let waiting = self.text[self.shown..].trim_end();
         if let Some(end) = waiting.rfind('\n') {
             let finished = waiting[..=end].to_owned();

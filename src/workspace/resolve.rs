@@ -32,7 +32,7 @@ impl Workspace {
         let failed = |error| Error::io(&shown, error);
         let outside = || {
             Error::new(ErrorKind::OutsideRoot, format!("{shown} is outside the root"))
-                .hint("paths are relative to the root, which is \".\"")
+                .hint("paths are relative to the root, which is \".\", and have no / in front")
         };
         if typed.contains('\0') || typed.len() > LONGEST_PATH {
             return Err(Error::invalid(format!("{shown} is not a valid path")));
