@@ -30,7 +30,7 @@ pub mod agent;
 mod changes;
 #[doc(hidden)]
 pub mod cli;
-pub mod content;
+mod content;
 mod error;
 pub mod escape;
 mod job;
@@ -45,5 +45,6 @@ pub mod workspace;
 pub use changes::{
     Approve, Approver, Change, Decision, Proposal, Receipt, Reversal, Transaction, Trashed,
 };
+pub use content::{WorkerCommand, serve_worker};
 pub use error::{Error, ErrorKind, Result};
 pub use job::{Cancel, Job, Progress, Unit};

@@ -62,6 +62,7 @@ impl<'a> Draft<'a> {
         self.notes.extend(
             renamed.note("item", |items| format!("Numbered {items} whose target was taken")),
         );
+        self.check_replaced_whole(&replaced, &emptied)?;
         let named_folders = self.place_new(&mut layout)?;
 
         let (mut steps, mut missed) = (Vec::with_capacity(length), Missed::default());
@@ -248,6 +249,25 @@ impl<'a> Draft<'a> {
             }
             _ => conflict(format!("{target} is needed both for {} and as a folder", from.path)),
         }
+    }
+
+    /// A folder that is replaced goes to the trash whole, so nothing else may happen in it.
+    fn check_replaced_whole(&self, replaced: &[Entry], emptied: &[FolderRecord]) -> Result<()> {
+        let folders: HashSet<_> =
+            replaced.iter().filter(|old| old.stat.is_dir()).map(|old| &old.path).collect();
+        if folders.is_empty() {
+            return Ok(());
+        }
+        let ends = self.transfers.iter().flat_map(|transfer| [&transfer.from.path, &transfer.to]);
+        let mut used = ends
+            .flat_map(RelPath::ancestors)
+            .chain(emptied.iter().map(|folder| folder.path.clone()));
+        used.find(|folder| folders.contains(folder)).map_or(Ok(()), |folder| {
+            let message = format!(
+                "{folder} cannot be replaced while the same plan works in it; do it in two calls"
+            );
+            Err(Error::new(ErrorKind::Conflict, message))
+        })
     }
 
     /// A file that is skipped keeps its name, so whatever was to take that is skipped in turn.

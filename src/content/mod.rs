@@ -25,6 +25,7 @@ mod worker;
 
 use std::{fmt::Display, io};
 
+pub(crate) use self::encoding::decode;
 pub(crate) use self::{
     blocks::Blocks,
     details::Details,
@@ -36,7 +37,7 @@ pub(crate) use self::{
     page::{Extent, Page, Place},
     plain::{Counts, count_lines, encode_for_append, is_text, require_text},
 };
-pub use self::{encoding::decode, pool::WorkerCommand, worker::serve_worker};
+pub use self::{pool::WorkerCommand, worker::serve_worker};
 use crate::{Error, ErrorKind};
 
 /// Names the file that an error from this module is about.

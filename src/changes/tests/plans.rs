@@ -59,6 +59,16 @@ fn folders_swap_merge_and_never_enter_themselves() {
 }
 
 #[test]
+fn a_folder_is_not_both_merged_away_and_replaced() {
+    let world = World::of(&["d/", "into/d/", "other/x"]);
+    let moves = json!([{"path": "other", "to": "d"}, {"path": "d", "to": "into"}]);
+    assert_eq!(
+        world.refused("move_file", json!({"moves": moves, "on_conflict": "replace"})).kind,
+        Conflict
+    );
+}
+
+#[test]
 fn repositories_are_never_mixed() {
     let world = World::of(&["old/proj/.git/HEAD", "old/proj/a", "proj/.git/HEAD", "proj/b"]);
     assert_eq!(world.refused("move_file", json!({"path": "old/proj", "to": "."})).kind, Exists);
