@@ -53,6 +53,13 @@ pub(super) struct Open {
     pub volume: Volume,
 }
 
+impl Open {
+    pub fn is_writable(&self) -> bool {
+        rustix::fs::accessat(&self.handle, ".", rustix::fs::Access::WRITE_OK, AtFlags::empty())
+            .is_ok()
+    }
+}
+
 #[derive(Default)]
 struct Handles {
     open: HashMap<Place, Arc<Open>>,

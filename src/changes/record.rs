@@ -84,6 +84,11 @@ pub(super) enum Place {
 }
 
 impl Place {
+    /// The trash of a root that is not on the user's own file system.
+    pub fn root_trash() -> Self {
+        Self::Root(RelPath::root()).child(ROOT_TRASH)
+    }
+
     pub fn path(&self) -> &RelPath {
         let (Self::Root(path) | Self::Trash(path)) = self;
         path

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Error, Job, Result,
     query::{Access, Sample},
-    workspace::{Entry, ROOT_TRASH, RelPath},
+    workspace::Entry,
 };
 
 /// Rolls back whatever is unfinished. Returns a sentence saying so, if anything was.
@@ -180,7 +180,7 @@ impl Leftovers {
         for folder in &self.scratch {
             disk.destroy(folder).map_err(|error| Error::io(folder, error))?;
         }
-        let root_trash = Place::Root(RelPath::root()).child(ROOT_TRASH);
+        let root_trash = Place::root_trash();
         let in_root = self.in_trash.iter().any(|folder| folder.parent() == root_trash);
         for folder in self.in_trash.iter().chain(in_root.then_some(&root_trash)) {
             disk.remove_if_empty(folder).map_err(|error| Error::io(folder, error))?;

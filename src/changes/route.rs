@@ -118,17 +118,11 @@ impl Router<'_> {
     /// The highest folder above `folder` that is on its volume and can be written to. Originals
     /// wait there until the whole change is committed, because no later plan can move or remove it.
     fn top_of_volume(&self, folder: Place, volume: Volume) -> Place {
-        use rustix::fs::{Access, AtFlags, accessat};
-
         let above =
             folder.path().ancestors().chain([RelPath::root()]).map(|path| folder.with_path(path));
         let usable = above.map_while(|place| {
             let open = self.disk.folder(&place).ok().filter(|open| open.volume == volume)?;
-            Some(
-                accessat(&open.handle, ".", Access::WRITE_OK, AtFlags::empty())
-                    .ok()
-                    .map(|()| place),
-            )
+            Some(open.is_writable().then_some(place))
         });
         usable.flatten().last().unwrap_or(folder)
     }

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Result, Unit,
-    workspace::{Entry, ROOT_TRASH, RelPath},
+    workspace::{Entry, RelPath},
 };
 
 /// One or more plans that take effect together or not at all.
@@ -101,15 +101,11 @@ impl Run<'_> {
 
     /// The trash that a rename from the root can reach.
     fn trash(&self) -> Result<Place> {
-        use rustix::fs::{Access, AtFlags, accessat};
-
         let (home, root) = (Place::Trash(RelPath::root()), Place::Root(RelPath::root()));
         let open = |place| self.disk.folder(place).map_err(|error| Error::io(place, error));
         let top = open(&root)?;
         let apart = top.volume != open(&home)?.volume;
-        let use_root =
-            apart && accessat(&top.handle, ".", Access::WRITE_OK, AtFlags::empty()).is_ok();
-        Ok(if use_root { root.child(ROOT_TRASH) } else { home })
+        Ok(if apart && top.is_writable() { Place::root_trash() } else { home })
     }
 
     fn tag(&self) -> String {

@@ -21,7 +21,7 @@ use crate::{
     Error, ErrorKind, Result,
     query::Access,
     units::{Size, count},
-    workspace::{Entry, LastLink, ROOT_TRASH, RelPath, names::fold_forms},
+    workspace::{Entry, LastLink, RelPath, names::fold_forms},
 };
 
 /// Starts the name of a trash folder that is being destroyed, so that no undo finds half of it.
@@ -168,20 +168,16 @@ impl Transaction<'_> {
                 access.job.check()?;
                 disk.destroy(folder).map_err(failed)?;
             }
-            disk.remove_if_empty(&root_trash()).map(drop).or(Ok(()))
+            disk.remove_if_empty(&Place::root_trash()).map(drop).or(Ok(()))
         })?;
         Ok(text.join("\n"))
     }
 }
 
-fn root_trash() -> Place {
-    Place::Root(RelPath::root()).child(ROOT_TRASH)
-}
-
 /// The folders in both trashes. Each holds what one plan put there.
 fn trash_folders(disk: &Disk<'_>) -> Result<Vec<Place>> {
     let mut folders = Vec::new();
-    for trash in [Place::Trash(RelPath::root()), root_trash()] {
+    for trash in [Place::Trash(RelPath::root()), Place::root_trash()] {
         match disk.folder(&trash).and_then(|open| open.handle.entries()) {
             Ok(entries) => folders.extend(entries.into_iter().map(|(name, _)| trash.child(name))),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
