@@ -130,7 +130,7 @@ impl Job {
     }
 
     /// Completes, with the reason, once [`check`](Self::check) would fail.
-    pub async fn stopped(&self) -> Error {
+    async fn stopped(&self) -> Error {
         let left = self.time_left().unwrap_or(Duration::MAX);
         match tokio::time::timeout(left, self.cancel.cancelled()).await {
             Ok(()) => Error::interrupted(),

@@ -4,11 +4,9 @@ use std::{
     fs::{self, File},
     io::{self, Read, Write},
     path::{Path, PathBuf},
-    pin::pin,
     time::Duration,
 };
 
-use futures_util::future::{Either, select};
 use reqwest::{Client, Response, StatusCode, header::RANGE};
 use ring::digest;
 use serde::Deserialize;
@@ -169,14 +167,11 @@ impl<'a> Hub<'a> {
     }
 
     fn wait<T>(&self, model: &str, work: impl Future<Output = reqwest::Result<T>>) -> Result<T> {
-        match runtime::block_on(select(pin!(work), pin!(self.job.stopped()))) {
-            Either::Left((outcome, _)) => outcome.map_err(|error| {
-                let (hub, cause) = (&self.options.hub_endpoint, http::cause(&error));
-                Error::new(ErrorKind::Io, format!("cannot download {model} from {hub}: {cause}"))
-                    .hint(WAYS)
-            }),
-            Either::Right((stopped, _)) => Err(stopped),
-        }
+        runtime::block_on(self.job.unless_stopped(work))?.map_err(|error| {
+            let (hub, cause) = (&self.options.hub_endpoint, http::cause(&error));
+            Error::new(ErrorKind::Io, format!("cannot download {model} from {hub}: {cause}"))
+                .hint(WAYS)
+        })
     }
 }
 
