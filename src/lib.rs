@@ -36,6 +36,7 @@ pub mod escape;
 mod job;
 mod mcp;
 pub mod model;
+mod private_folder;
 mod query;
 mod runtime;
 pub mod tools;

@@ -1,4 +1,4 @@
-//! Sizes, lengths of time and counts, as people write and read them.
+//! Sizes, lengths of time, counts and short texts, as people write and read them.
 
 use std::{fmt, str::FromStr, time::Duration};
 
@@ -111,6 +111,13 @@ pub fn clip(text: &str, limit: usize) -> String {
         Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
         None => text.to_owned(),
     }
+}
+
+/// `clause` with a capital and a full stop.
+pub(crate) fn sentence(clause: &str) -> String {
+    let mut characters = clause.chars();
+    let first = characters.next().map(|first| first.to_ascii_uppercase());
+    first.into_iter().chain(characters).chain(['.']).collect()
 }
 
 #[cfg(test)]

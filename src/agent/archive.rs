@@ -10,9 +10,7 @@ use std::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Error, ErrorKind, Result, changes::make_private_folder, model::Message, tools::Toolkit,
-};
+use crate::{Error, ErrorKind, Result, model::Message, private_folder, tools::Toolkit};
 
 const VERSION: u32 = 1;
 
@@ -124,7 +122,7 @@ impl Archive {
     }
 
     fn create(&self) -> Result<File> {
-        make_private_folder(&self.0)?;
+        private_folder::create(&self.0)?;
         let mut id = self.ids()?.into_iter().max().unwrap_or(0);
         loop {
             id += 1;

@@ -44,11 +44,10 @@ pub(crate) use self::{
     check::{LONGEST_PLAN, check_length},
     copy::copy_bytes,
     draft::{Draft, Mode, NewFile, OnConflict},
-    preview::sentence,
     record::Attributes,
     rules::may_change,
     sidecars::Sidecars,
     stage::{Stage, Ticket},
-    store::{Store, make_private_folder, require_writable},
+    store::{Store, require_writable},
     transaction::{Report, previewed},
 };

@@ -168,10 +168,3 @@ pub(super) fn listing<'a>(rows: impl Iterator<Item = Row<'a>> + Clone) -> (Vec<S
     }
     (lines, true)
 }
-
-/// `clause` with a capital and a full stop.
-pub(crate) fn sentence(clause: &str) -> String {
-    let mut characters = clause.chars();
-    let first = characters.next().map(|first| first.to_ascii_uppercase());
-    first.into_iter().chain(characters).chain(['.']).collect()
-}

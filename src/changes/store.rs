@@ -2,18 +2,15 @@
 
 use std::{
     ffi::OsString,
-    fs::{DirBuilder, File, TryLockError},
-    os::unix::{
-        ffi::{OsStrExt, OsStringExt},
-        fs::DirBuilderExt,
-    },
+    fs::{File, TryLockError},
+    os::unix::ffi::{OsStrExt, OsStringExt},
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use super::{disk::Disk, faults::Faults, journal::Journal, rollback};
 use crate::{
-    Error, ErrorKind, Job, Result, Unit,
+    Error, ErrorKind, Job, Result, Unit, private_folder,
     query::Access,
     workspace::{Policy, Workspace},
 };
@@ -37,15 +34,6 @@ pub(super) struct Turn<'a> {
     faults: &'a Faults,
     // Last, so that the journal is closed before the next process comes in.
     lock: File,
-}
-
-/// Makes a folder, and any above it, that only the user can enter.
-pub(crate) fn make_private_folder(path: &Path) -> Result<()> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(path)
-        .map_err(|error| Error::io(path.display(), error))
 }
 
 impl Store {
@@ -105,7 +93,7 @@ impl Store {
     ) -> Result<T> {
         require_writable(access.workspace)?;
         if !self.folder.join(JOURNAL).exists() {
-            make_private_folder(&self.folder)?;
+            private_folder::create(&self.folder)?;
             // Lets a person tell whose trash this is.
             let label = self.folder.join("root");
             std::fs::write(&label, self.root.as_os_str().as_bytes())
@@ -142,7 +130,7 @@ impl Store {
 
     fn open(&self, lock: File) -> Result<Turn<'_>> {
         let trash = self.folder.join("trash");
-        make_private_folder(&trash)?;
+        private_folder::create(&trash)?;
         Ok(Turn {
             journal: Journal::open(&self.folder.join(JOURNAL), &self.faults)?,
             trash: Workspace::open(&trash, Policy::default())?,

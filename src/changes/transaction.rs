@@ -6,11 +6,15 @@ use super::{
     approval::{Approver, Decision, Proposal},
     draft::Draft,
     journal::{Change, Outcome},
-    preview::{self, Tense, Verb, sentence},
+    preview::{self, Tense, Verb},
     run::all_or_nothing,
     store::{Store, require_writable},
 };
-use crate::{Error, ErrorKind, Job, Result, error::REFUSED, units};
+use crate::{
+    Error, ErrorKind, Job, Result,
+    error::REFUSED,
+    units::{self, sentence},
+};
 
 /// How many slight plans may go unasked in one request.
 const MOST_UNASKED: usize = 3;

@@ -10,7 +10,7 @@ use super::{
     disk::Disk,
     invert::take_back,
     journal::{Journal, Outcome},
-    preview::{self, Row, Tense, Verb, sentence},
+    preview::{self, Row, Tense, Verb},
     record::{Move, Place, Record, Route, Stamp},
     run::all_or_nothing,
     store::{Store, require_writable},
@@ -20,7 +20,7 @@ use super::{
 use crate::{
     Error, ErrorKind, Result,
     query::Access,
-    units::{Size, count},
+    units::{Size, count, sentence},
     workspace::{Entry, LastLink, RelPath, names::fold_forms},
 };
 

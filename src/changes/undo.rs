@@ -10,7 +10,7 @@ use super::{
     store::{Store, require_writable},
     transaction::{Report, Transaction, previewed},
 };
-use crate::{Error, ErrorKind, Job, Result, query::Access};
+use crate::{Error, ErrorKind, Job, Result, query::Access, units::sentence};
 
 /// Which change to take back or bring back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +95,7 @@ impl Transaction<'_> {
         if ask || self.dry_run {
             let rows = steps.filter_map(|step| row(Some(&step.to), step.from.as_ref(), step));
             let proposal = Proposal::of_rows(
-                super::sentence(&format!("{future} change {}: {}", change.id, change.summary)),
+                sentence(&format!("{future} change {}: {}", change.id, change.summary)),
                 rows,
             );
             if self.dry_run {

@@ -108,7 +108,7 @@ impl App {
             .filter(|(name, _)| name.to_str().is_some_and(is_harmless))
             .collect();
         for error in mcp::connect(toolkit, servers, &inherited, &self.job()) {
-            self.screen.notice(&crate::changes::sentence(&error.message));
+            self.screen.notice(&crate::units::sentence(&error.message));
         }
         self.screen.clear_progress();
     }

@@ -10,7 +10,7 @@ use super::{
     config::{parse_toml, read_small_file},
     places::{Places, expand_home},
 };
-use crate::{Error, ErrorKind, Result, Transaction, agent::Step, changes::make_private_folder};
+use crate::{Error, ErrorKind, Result, Transaction, agent::Step, private_folder};
 
 const VERSION: u32 = 1;
 
@@ -105,7 +105,7 @@ impl Recipe {
             .parent()
             .map(Path::to_owned)
             .unwrap_or_default();
-        make_private_folder(&folder)?;
+        private_folder::create(&folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&folder).map_err(failed)?;
         std::io::Write::write_all(
             &mut file,

@@ -3,9 +3,8 @@
 //! The cache only saves time, so failing to use it is never an error. Failing to clear it is.
 
 use std::{
-    fs::{self, DirBuilder},
+    fs,
     io::{self, Write},
-    os::unix::fs::DirBuilderExt,
     path::PathBuf,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
@@ -79,7 +78,7 @@ impl Cache {
             return Ok(());
         }
         if self.allowance.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(size)).is_err() {
-            DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
+            crate::private_folder::create(&self.folder)?;
             self.shrink_to(self.capacity - reserve)?;
             self.allowance.store(reserve - size, Relaxed);
         }

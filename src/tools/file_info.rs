@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::{Context, Effect, Output, Tool};
 use crate::{
     Error, ErrorKind, Result,
-    changes::sentence,
     content::{Blocks, Counts, Details, Format},
     escape,
     query::{Flow, Reach, walk},
-    units::{Size, clock, count},
+    units::{Size, clock, count, sentence},
     workspace::{Entry, EntryKind, LastLink},
 };
 

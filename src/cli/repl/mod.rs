@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Error, ErrorKind, Job,
     agent::{Status, Step},
-    changes::make_private_folder,
+    private_folder,
     units::count,
     workspace::Workspace,
 };
@@ -54,7 +54,7 @@ pub(super) fn chat(app: App) -> Result<Exit, Failure> {
     )?)));
     // Requests that cannot be remembered can still be made.
     let history = app.places.data.join("requests.txt");
-    let _ = (make_private_folder(&app.places.data), editor.load_history(&history));
+    let _ = (private_folder::create(&app.places.data), editor.load_history(&history));
     screen
         .remark(&format!("Managing {}. /help lists the commands.", workspace.location().display()));
     if let earlier @ 1.. = session.agent.conversation().messages().len() {

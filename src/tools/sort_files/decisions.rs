@@ -12,7 +12,7 @@ use std::{
 
 use serde::Serialize;
 
-use crate::{changes::make_private_folder, model::Excerpt};
+use crate::{model::Excerpt, private_folder};
 
 const KEY: usize = 14;
 /// A key, then the folder's index as two bytes.
@@ -32,7 +32,7 @@ impl Decisions {
     pub fn open(cache: Option<&Path>, conditions: &impl Serialize) -> Self {
         let folder = cache
             .map(|cache| cache.join("sorting-1"))
-            .filter(|folder| make_private_folder(folder).is_ok());
+            .filter(|folder| private_folder::create(folder).is_ok());
         let Some(folder) = folder else { return Self::default() };
         let path = folder.join(&hash(conditions).to_hex()[..32]);
         let mut stored = fs::read(&path).unwrap_or_default();
