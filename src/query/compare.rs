@@ -1,16 +1,12 @@
-//! Whether two files, or two folders, hold the same bytes.
+//! How two folders differ, in memory that grows only with the differences.
 
-use std::{collections::BTreeMap, fs::File, os::unix::fs::FileExt, path::PathBuf};
+use std::io;
 
-use rayon::prelude::*;
-
-use super::{Access, Flow, Missed, Reach, duplicates::same_inode, walk};
+use super::{Access, Flow, Item, Missed, Reach, first_difference, walk};
 use crate::{
-    Error, ErrorKind, Job, Result, Unit,
-    workspace::{Entry, EntryKind, RelPath},
+    Error, ErrorKind, Result,
+    workspace::{Entry, EntryKind, Folder, RelPath, Stat},
 };
-
-const CHUNK: u64 = 256 * 1024;
 
 /// How a path below two folders differs between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -30,107 +26,120 @@ pub(crate) struct Comparison {
     pub missed: Missed,
 }
 
-/// The position of the first byte at which two files differ, counting from 0, if there is one.
-pub(crate) fn first_difference(
-    files: [&File; 2],
-    sizes: [u64; 2],
-    job: &Job,
-) -> std::io::Result<Option<u64>> {
-    let shared = sizes[0].min(sizes[1]);
-    let mut buffer = vec![0; 2 * shared.min(CHUNK) as usize];
-    for offset in (0..shared).step_by(CHUNK as usize) {
-        let length = (shared - offset).min(CHUNK) as usize;
-        let (left, right) = buffer[..2 * length].split_at_mut(length);
-        files[0].read_exact_at(left, offset)?;
-        files[1].read_exact_at(right, offset)?;
-        if left != right {
-            let same = left.iter().zip(right).take_while(|(left, right)| left == right).count();
-            return Ok(Some(offset + same as u64));
-        }
-        job.advance(length as u64)?;
-    }
-    Ok((sizes[0] != sizes[1]).then_some(shared))
-}
-
 /// Compares everything below two folders. Times and modes do not count.
 pub(crate) fn compare_folders(
     access: Access<'_>,
     left: &Entry,
     right: &Entry,
 ) -> Result<Comparison> {
-    let mut comparison = Comparison::default();
-    let mut sides = BTreeMap::<RelPath, [Option<Listed>; 2]>::new();
-    for (side, folder) in [left, right].into_iter().enumerate() {
-        let (lists, missed) = walk(
+    let mut all = Comparison::default();
+    // The walk of the left finds all but what is only on the right.
+    for (own, other, absent) in
+        [(left, right, Difference::OnlyLeft), (right, left, Difference::OnlyRight)]
+    {
+        let side = Side { access, own: &own.path, other: &other.path, absent };
+        let (parts, missed) = walk(
             access,
-            std::slice::from_ref(folder),
+            std::slice::from_ref(own),
             Reach::Everywhere,
-            Vec::new,
-            |list, item| {
-                let target =
-                    (item.kind == EntryKind::Link).then(|| item.read_link()).transpose()?;
-                list.push(Box::new((item.entry()?, target)));
-                Ok(Flow::Enter)
-            },
+            Part::default,
+            |part, item| side.visit(part, item),
         )?;
-        comparison.missed.merge(missed);
-        for listed in lists.into_iter().flatten() {
-            let below = listed.0.path.below(&folder.path).unwrap_or_default();
-            sides.entry(below).or_default()[side] = Some(listed);
+        all.missed.merge(missed);
+        for Part { found, .. } in parts {
+            all.differences.extend(found.differences);
+            all.identical_files += found.identical_files;
+            all.missed.merge(found.missed);
         }
     }
-
-    let mut same_size = Vec::new();
-    for (path, pair) in &sides {
-        if comparison.differences.last().is_some_and(|(above, ..)| path.is_within(above)) {
-            continue;
-        }
-        let (kind, difference) = match pair.each_ref().map(Option::as_deref) {
-            [Some((left, left_target)), Some((right, right_target))] => {
-                let [a, b] = [left, right].map(|entry| (entry.stat.kind, entry.stat.size));
-                if a == b && left_target == right_target {
-                    same_size.extend(left.stat.is_file().then_some((path, left, right)));
-                    continue;
-                }
-                (left.stat.kind, Difference::Changed)
-            }
-            [Some((only, _)), None] => (only.stat.kind, Difference::OnlyLeft),
-            [None, Some((only, _))] => (only.stat.kind, Difference::OnlyRight),
-            [None, None] => continue,
-        };
-        comparison.differences.push((path.clone(), kind, difference));
-    }
-
-    let bytes = same_size.iter().map(|(_, left, _)| left.stat.size).sum();
-    access.job.begin("Comparing", Some(bytes), Unit::Bytes);
-    let verdicts: Vec<_> =
-        same_size.par_iter().map(|(_, left, right)| are_identical(access, left, right)).collect();
-    access.job.check()?;
-    for ((path, left, _), verdict) in same_size.into_iter().zip(verdicts) {
-        match verdict {
-            Ok(true) => comparison.identical_files += 1,
-            Ok(false) => {
-                comparison.differences.push((path.clone(), EntryKind::File, Difference::Changed))
-            }
-            // Even "the same" would tell what a private file holds, to whoever wrote the other.
-            Err(error) if error.kind == ErrorKind::Private => comparison.missed.private += 1,
-            Err(error) => comparison.missed.add_file(&left.path, &error),
-        }
-    }
-    comparison.differences.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(comparison)
+    all.differences.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(all)
 }
 
-/// An entry, and where it leads if it is a link.
-type Listed = Box<(Entry, Option<PathBuf>)>;
+/// The walk of one folder, in which each entry is looked for in the other.
+struct Side<'a> {
+    access: Access<'a>,
+    own: &'a RelPath,
+    other: &'a RelPath,
+    absent: Difference,
+}
 
-fn are_identical(access: Access<'_>, left: &Entry, right: &Entry) -> Result<bool> {
-    access.job.check()?;
-    if left.stat.size == 0 || same_inode(left, right) {
-        return Ok(true);
+#[derive(Default)]
+struct Part {
+    found: Comparison,
+    /// The folder visited last, and its twin unless that cannot be opened.
+    last: Option<(RelPath, Option<Twin>)>,
+}
+
+struct Twin {
+    path: RelPath,
+    handle: Folder,
+    is_private: bool,
+}
+
+impl Side<'_> {
+    fn visit(&self, Part { found, last }: &mut Part, item: &Item<'_>) -> Result<Flow> {
+        last.take_if(|(folder, _)| folder != item.folder());
+        let open = || (item.folder().clone(), self.twin(item.folder(), &mut found.missed));
+        let Some(twin) = &last.get_or_insert_with(open).1 else { return Ok(Flow::Skip) };
+        let failed = |error| Error::io(twin.path.child(item.name), error);
+        let difference = match twin.handle.find(item.name) {
+            Err(error) => {
+                found.missed.files.add(failed(error));
+                None
+            }
+            Ok(None) => Some(self.absent),
+            Ok(Some(stat)) if stat.is_dir() && item.kind == EntryKind::Directory => {
+                return Ok(Flow::Enter);
+            }
+            Ok(Some(_)) if self.absent == Difference::OnlyRight => None,
+            Ok(Some(stat)) => {
+                let is_same = self.is_same(item, twin, &stat, failed)?;
+                found.identical_files += u64::from(is_same && stat.is_file());
+                (!is_same).then_some(Difference::Changed)
+            }
+        };
+        let path = || item.path().below(self.own).unwrap_or_default();
+        found.differences.extend(difference.map(|difference| (path(), item.kind, difference)));
+        Ok(Flow::Skip)
     }
-    let (a, b) =
-        (access.workspace.open_file(&left.path)?, access.workspace.open_file(&right.path)?);
-    let found = first_difference([&a.0, &b.0], [a.1.size, b.1.size], access.job);
-    Ok(found.map_err(|error| Error::io(&left.path, error))?.is_none())
+
+    fn twin(&self, folder: &RelPath, missed: &mut Missed) -> Option<Twin> {
+        let workspace = self.access.workspace;
+        let path = self.other.join(&folder.below(self.own).unwrap_or_default());
+        match workspace.folder(&path) {
+            Ok(handle) => Some(Twin { is_private: workspace.is_private(&path), path, handle }),
+            // The other side's walk names a folder that is closed, and must not count it twice.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => None,
+            Err(error) => {
+                missed.folders.add(Error::io(path, error));
+                None
+            }
+        }
+    }
+
+    fn is_same(
+        &self,
+        item: &Item<'_>,
+        twin: &Twin,
+        stat: &Stat,
+        failed: impl Fn(io::Error) -> Error,
+    ) -> Result<bool> {
+        let own = item.stat()?;
+        if (own.kind, own.size) != (stat.kind, stat.size) {
+            return Ok(false);
+        }
+        if own.kind == EntryKind::Link {
+            return Ok(item.read_link()? == twin.handle.read_link(item.name).map_err(failed)?);
+        }
+        if !own.is_file() || own.size == 0 || own.is_same_file(stat) {
+            return Ok(true);
+        }
+        // Even "the same" would tell what a private file holds, to whoever wrote the other.
+        if twin.is_private || self.access.workspace.is_private_entry(&twin.path, item.name) {
+            return Err(Error::new(ErrorKind::Private, "its twin is private"));
+        }
+        let files = [&item.open()?, &twin.handle.open_file(item.name).map_err(&failed)?];
+        Ok(first_difference(files, [own.size; 2], self.access.job).map_err(failed)?.is_none())
+    }
 }

@@ -7,12 +7,12 @@ use std::{collections::HashMap, fs::File, hash::Hash, io, os::unix::fs::FileExt}
 
 use rayon::prelude::*;
 
-use super::{Access, Missed};
+use super::{Access, Missed, bytes::first_differences};
 use crate::{Error, Result, Unit, workspace::Entry};
 
 const FIRST_BLOCK: u64 = 4096;
-/// Two chunks fit a core's own cache.
-const CHUNK: u64 = 128 * 1024;
+/// How much is hashed between looks at Ctrl-C.
+const CHUNK: u64 = 2 << 20;
 /// The most files held open by one thread.
 const COMPARED_AT_ONCE: usize = 16;
 
@@ -31,7 +31,7 @@ pub(crate) fn sets(
     files.par_sort_unstable_by_key(|file| (file.stat.size, file.stat.device, file.stat.inode));
     let by_size = files.chunk_by(|a, b| a.stat.size == b.stat.size);
     let by_size: Vec<Vec<Inode<'_>>> = by_size
-        .map(|group| group.chunk_by(same_inode).collect::<Vec<_>>())
+        .map(|group| group.chunk_by(|a, b| a.stat.is_same_file(&b.stat)).collect::<Vec<_>>())
         .filter(|group| group.len() > 1)
         .collect();
 
@@ -63,10 +63,6 @@ pub(crate) fn sets(
         set
     });
     Ok(ordered.collect())
-}
-
-pub(crate) fn same_inode(a: &Entry, b: &Entry) -> bool {
-    (a.stat.device, a.stat.inode) == (b.stat.device, b.stat.inode)
 }
 
 struct Comparer<'a> {
@@ -134,34 +130,17 @@ impl Comparer<'_> {
 
     /// Whether each of `others` is the same as `first`.
     fn compare(&self, first: &Entry, others: &[Inode<'_>]) -> io::Result<Vec<bool>> {
-        let (size, original) = (first.stat.size, self.open(first)?);
-        let mut candidates = others
-            .iter()
-            .map(|inode| self.open(&inode[0]).map(Some))
-            .collect::<io::Result<Vec<_>>>()?;
-        let mut buffer = vec![0; 2 * size.min(CHUNK) as usize];
-        for offset in (0..size).step_by(CHUNK as usize) {
-            let length = (size - offset).min(CHUNK) as usize;
-            let (expected, actual) = buffer[..2 * length].split_at_mut(length);
-            original.read_exact_at(expected, offset)?;
-            for candidate in &mut candidates {
-                let Some(file) = candidate else { continue };
-                file.read_exact_at(actual, offset)?;
-                candidate.take_if(|_| actual != expected);
-                self.access.job.advance(length as u64)?;
-            }
-            if candidates.iter().all(Option::is_none) {
-                break;
-            }
-        }
-        Ok(candidates.iter().map(Option::is_some).collect())
+        let open = others.iter().map(|inode| self.open(&inode[0]));
+        let (original, others) = (self.open(first)?, open.collect::<io::Result<Vec<_>>>()?);
+        let found = first_differences(&original, &others, first.stat.size, self.access.job)?;
+        Ok(found.iter().map(Option::is_none).collect())
     }
 
     fn hash(&self, file: &Entry) -> io::Result<blake3::Hash> {
         let (mut hasher, opened) = (blake3::Hasher::new(), self.open(file)?);
-        for _ in (0..file.stat.size).step_by(16 * CHUNK as usize) {
+        for _ in (0..file.stat.size).step_by(CHUNK as usize) {
             self.access.job.check()?;
-            hasher.update_reader(io::Read::take(&opened, 16 * CHUNK))?;
+            hasher.update_reader(io::Read::take(&opened, CHUNK))?;
         }
         Ok(hasher.finalize())
     }

@@ -113,14 +113,18 @@ impl<'a> Item<'a> {
         Ok(Entry { path: self.path(), stat: self.stat()? })
     }
 
-    /// Opens it for reading. A walk counts the error for a private file, and goes on.
-    pub fn open(&self) -> Result<File> {
-        if !self.is_readable() {
-            return Err(Error::new(
-                ErrorKind::Private,
-                format!("{} may not be opened", self.path()),
-            ));
+    /// A walk counts this error, and goes on.
+    pub fn require_readable(&self) -> Result<()> {
+        match self.is_readable() {
+            true => Ok(()),
+            false => {
+                Err(Error::new(ErrorKind::Private, format!("{} may not be opened", self.path())))
+            }
         }
+    }
+
+    pub fn open(&self) -> Result<File> {
+        self.require_readable()?;
         self.folder.handle.open_file(self.name).map_err(|error| Error::io(self.path(), error))
     }
 

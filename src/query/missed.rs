@@ -45,8 +45,8 @@ pub(crate) struct Missed {
     #[serde(rename = "unreadable_files", serialize_with = "just_count")]
     pub files: Sample,
     /// Files that the policy forbids opening.
-    #[serde(rename = "private_files")]
-    pub private: u64,
+    #[serde(rename = "private_files", serialize_with = "just_count")]
+    pub private: Sample,
     /// Hidden folders, repositories and bundles that a change did not enter.
     #[serde(skip)]
     pub kept_whole: Sample,
@@ -66,16 +66,15 @@ impl Missed {
         self.folders.merge(other.folders);
         self.files.merge(other.files);
         self.kept_whole.merge(other.kept_whole);
-        self.private += other.private;
+        self.private.merge(other.private);
     }
 
     /// A sentence for each way in which the answer is incomplete.
     pub fn notes(&self) -> Vec<String> {
-        let private = count(self.private, "private or disallowed file");
         [
             self.folders.note("folder", |n| format!("Not counted, {n} that could not be read")),
             self.files.note("file", |n| format!("Not counted, {n} that could not be read")),
-            (self.private > 0).then(|| format!("Did not look inside {private}.")),
+            self.private.note("private or disallowed file", |n| format!("Did not look inside {n}")),
             self.kept_whole
                 .note("folder", |n| format!("Left out {n}, which only where.everywhere enters")),
         ]

@@ -1,5 +1,6 @@
 //! Questions about many files: walking, filtering, totals, search, duplicates and name templates.
 
+mod bytes;
 pub(crate) mod compare;
 pub(crate) mod duplicates;
 mod filter;
@@ -19,12 +20,13 @@ mod walk;
 use jiff::tz::TimeZone;
 
 pub(crate) use self::{
+    bytes::first_difference,
     filter::{Where, moment},
     item::Item,
     kind::{Kind, has_extension, is_bundle, is_raw_photo},
     missed::{Missed, Sample},
     replacement::replacement,
-    select::{Purpose, Query, in_path_order},
+    select::{Purpose, Query, in_path_order, joined},
     walk::{Flow, Reach, walk},
 };
 use crate::{Job, content::Documents, workspace::Workspace};

@@ -5,6 +5,8 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
+use rayon::slice::ParallelSliceMut;
+
 use super::{
     Access, Flow, Item, Kind, Missed, Reach, Where, duplicates, filter::Filter, text::Needle, walk,
 };
@@ -129,11 +131,15 @@ impl<'a> Query<'a> {
         Ok((states.into_iter().map(|(state, _)| state).collect(), missed))
     }
 
-    /// The matches in path order. Of more than `most`, some `most + 1` are kept.
-    pub fn collect(&self, most: usize) -> Result<(Vec<Entry>, Missed)> {
+    /// The matches that are `wanted`, in path order. Of more than `most`, some `most + 1` are kept.
+    pub fn collect(
+        &self,
+        most: usize,
+        wanted: impl Fn(&Item<'_>) -> bool + Sync,
+    ) -> Result<(Vec<Entry>, Missed)> {
         let found = AtomicUsize::new(0);
         let (lists, missed) = self.run(Vec::new, |list, item| {
-            if found.fetch_add(1, Relaxed) <= most {
+            if wanted(item) && found.fetch_add(1, Relaxed) <= most {
                 list.push(item.entry()?);
             }
             Ok(())
@@ -215,7 +221,7 @@ impl<'a> Query<'a> {
             let stays = set.iter().find(|file| originals.is_none() || is_original(&file.path));
             let Some(stays) = stays else { continue };
             let is_copy =
-                |file: &&Entry| !is_original(&file.path) && !duplicates::same_inode(file, stays);
+                |file: &&Entry| !is_original(&file.path) && !file.stat.is_same_file(&stays.stat);
             copies
                 .extend(set.iter().filter(is_copy).map(|file| (file.path.clone(), stays.clone())));
         }
@@ -270,14 +276,16 @@ impl<'a> Query<'a> {
 }
 
 /// Joins what the threads of a walk found.
-pub(crate) fn in_path_order(lists: Vec<Vec<Entry>>) -> Vec<Entry> {
-    use rayon::slice::ParallelSliceMut;
-
-    let joined = lists.into_iter().reduce(|mut all, list| {
+pub(crate) fn joined<T>(lists: Vec<Vec<T>>) -> Vec<T> {
+    let all = lists.into_iter().reduce(|mut all, list| {
         all.extend(list);
         all
     });
-    let mut entries = joined.unwrap_or_default();
+    all.unwrap_or_default()
+}
+
+pub(crate) fn in_path_order(lists: Vec<Vec<Entry>>) -> Vec<Entry> {
+    let mut entries = joined(lists);
     entries.par_sort_unstable_by(|a, b| a.path.cmp(&b.path));
     entries
 }

@@ -163,7 +163,9 @@ impl Tally {
     /// A file whose lines cannot be counted is still a match.
     fn count_lines(&mut self, query: &Query<'_>, item: &Item<'_>) -> Option<u64> {
         if !item.is_readable() {
-            self.uncounted.private += u64::from(item.kind == EntryKind::File);
+            if item.kind == EntryKind::File {
+                self.uncounted.private.add(item.path());
+            }
             return None;
         }
         let lines = item

@@ -229,7 +229,7 @@ where
                         // It was removed since it was listed, or a folder that says why itself.
                         ErrorKind::NotFound => {}
                         _ if kind == EntryKind::Directory => {}
-                        ErrorKind::Private => missed.private += 1,
+                        ErrorKind::Private => missed.private.add(item.path()),
                         _ => missed.add_file(item.path(), &error),
                     }
                     Flow::Enter

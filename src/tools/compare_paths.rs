@@ -9,7 +9,10 @@ use super::{Context, Effect, Output, Tool, diff, reply};
 use crate::{
     Error, ErrorKind, Result, Unit,
     content::{self, Blocks, Format},
-    query::compare::{Difference, compare_folders, first_difference},
+    query::{
+        compare::{Difference, compare_folders},
+        first_difference,
+    },
     units::{self, Size, count, number},
     workspace::{Entry, EntryKind, LastLink},
 };

@@ -1,6 +1,10 @@
 //! `edit_file`: replace text in one file or in many, and keep every other byte.
 
-use std::io::{Read, Write};
+use std::{
+    fs::File,
+    io::{Read, Write},
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use rayon::prelude::*;
 use regex::RegexBuilder;
@@ -12,9 +16,9 @@ use crate::{
     Error, ErrorKind, Result, Unit,
     changes::{Attributes, Draft, NewFile},
     content::{self, Edit, Editable, Edited},
-    query::{Access, Purpose, Query, Sample, Where, replacement, text::bad_pattern},
+    query::{Access, Item, Purpose, Query, Sample, Where, replacement, text::bad_pattern},
     units::{self, count},
-    workspace::{Entry, LastLink},
+    workspace::{Entry, EntryKind, LastLink},
 };
 
 /// No more files are added to a preview's diff once it is this long.
@@ -131,8 +135,12 @@ impl Editor<'_> {
     /// A file that cannot be read is left and named. One that holds the text but cannot take the new
     /// text stops the whole edit, which would otherwise be half done.
     fn many(&self, query: &Query<'_>, draft: &mut Draft<'_>) -> Result<Vec<Target>> {
-        let Selection { mut entries, notes } = Selection::of(query)?;
-        entries.retain(|entry| entry.stat.is_file());
+        let files = AtomicU64::new(0);
+        let Selection { entries, notes } = Selection::of_wanted(query, |item| {
+            files.fetch_add(u64::from(item.kind == EntryKind::File), Relaxed);
+            // Whatever is wrong with a file, the second look finds again and reports.
+            item.kind == EntryKind::File && self.holds_the_text(item).unwrap_or(true)
+        })?;
         self.access.job.begin("Reading", Some(entries.len() as u64), Unit::Items);
         let outcomes = entries.par_iter().map(|entry| {
             self.access.job.advance(1)?;
@@ -150,10 +158,9 @@ impl Editor<'_> {
                 Err(error) => unread.add(error),
             }
         }
-        if targets.is_empty() && !entries.is_empty() {
-            draft
-                .notes
-                .push(format!("There is nothing to replace in {}.", count(entries.len(), "file")));
+        let files = files.into_inner();
+        if targets.is_empty() && files > 0 {
+            draft.notes.push(format!("There is nothing to replace in {}.", count(files, "file")));
         }
         draft.notes.extend(notes);
         draft
@@ -163,6 +170,12 @@ impl Editor<'_> {
             .notes
             .extend(unread.note("file", |files| format!("Left {files} that could not be read")));
         Ok(targets)
+    }
+
+    fn holds_the_text(&self, item: &Item<'_>) -> Result<bool> {
+        let entry = item.entry()?;
+        let bytes = self.read_from(item.open()?, &entry)?;
+        Ok(self.edit.lines_matched(&editable(&entry, &bytes)?).next().is_some())
     }
 
     fn target(&self, entry: &Entry, bytes: &[u8], file: &Editable<'_>) -> Result<Option<Target>> {
@@ -199,8 +212,11 @@ impl Editor<'_> {
 
     /// The bytes of a text file, provided that it is still as `entry` says.
     fn read(&self, entry: &Entry) -> Result<Vec<u8>> {
+        self.read_from(self.access.workspace.open_unchanged(entry)?, entry)
+    }
+
+    fn read_from(&self, file: File, entry: &Entry) -> Result<Vec<u8>> {
         let (workspace, path) = (self.access.workspace, &entry.path);
-        let file = workspace.open_unchanged(entry)?;
         content::require_text(&file).map_err(content::about(path))?;
         workspace.check_size(path, entry.stat.size)?;
         let mut bytes = Vec::with_capacity(entry.stat.size as usize);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Context, Effect, Output, Tool, reply};
 use crate::{
     Result,
-    query::{Where, duplicates},
+    query::{Where, duplicates, joined},
     units::{Size, count},
     workspace::{Entry, EntryKind},
 };
@@ -50,16 +50,14 @@ impl Tool for FindDuplicates {
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {
         let query = context.question(arguments.path, arguments.r#where)?;
-        let (states, mut missed) =
-            query.run(<(Vec<Entry>, u64)>::default, |(files, private), item| {
-                match item.is_readable() {
-                    true => files.push(item.entry()?),
-                    false => *private += u64::from(item.kind == EntryKind::File),
-                }
-                Ok(())
-            })?;
-        missed.private += states.iter().map(|(_, private)| private).sum::<u64>();
-        let files = states.into_iter().flat_map(|(files, _)| files).collect();
+        let (lists, mut missed) = query.run(Vec::new, |files, item| {
+            if item.kind == EntryKind::File {
+                item.require_readable()?;
+                files.push(item.entry()?);
+            }
+            Ok(())
+        })?;
+        let files = joined(lists);
         let mut sets = duplicates::sets(context.access(), files, &mut missed)?;
         let wasted = |set: &[Entry]| spare_copies(set).saturating_mul(set[0].stat.size);
         sets.sort_by_cached_key(|set| (std::cmp::Reverse(wasted(set)), set[0].path.clone()));

@@ -1,13 +1,16 @@
 //! What a change with `where` acts on.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use rayon::prelude::*;
 
 use crate::{
     Result,
     changes::{LONGEST_PLAN, Sidecars, check_length, may_change},
-    query::{Access, Flow, Query, Reach, Sample, Where, walk},
+    query::{Access, Flow, Item, Query, Reach, Sample, Where, walk},
     workspace::{Entry, EntryKind, LastLink, stem_and_extension},
 };
 
@@ -21,7 +24,16 @@ pub(super) struct Selection {
 impl Selection {
     /// The matches of `query` that may be changed.
     pub fn of(query: &Query<'_>) -> Result<Self> {
-        let (mut entries, missed) = query.collect(LONGEST_PLAN)?;
+        Self::of_wanted(query, |_| true)
+    }
+
+    /// The same, without holding the matches that are not `wanted`.
+    pub fn of_wanted(query: &Query<'_>, wanted: impl Fn(&Item<'_>) -> bool + Sync) -> Result<Self> {
+        let any_match = AtomicBool::new(false);
+        let (mut entries, missed) = query.collect(LONGEST_PLAN, |item| {
+            any_match.store(true, Relaxed);
+            wanted(item)
+        })?;
         check_length(entries.len())?;
         let workspace = query.access().workspace;
         let allowed: Vec<_> = entries
@@ -39,7 +51,7 @@ impl Selection {
         });
         let mut notes = missed.notes();
         notes.extend(barred.note("private or disallowed item", |items| format!("Left {items}")));
-        if entries.is_empty() && barred.count == 0 {
+        if !any_match.into_inner() {
             notes.insert(0, "Nothing matches.".into());
         }
         Ok(Self { entries, notes })

@@ -54,6 +54,11 @@ impl Stat {
         state(self) == state(earlier)
     }
 
+    /// Whether both are names of one file.
+    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
+        (self.device, self.inode) == (other.device, other.inode)
+    }
+
     /// Whether this is a folder.
     pub fn is_dir(&self) -> bool {
         self.kind == EntryKind::Directory

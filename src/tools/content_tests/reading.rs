@@ -134,12 +134,20 @@ fn comparing_folders() {
         ("r/new", b""),
         ("p/.env", b"1"),
         ("q/.env", b"1"),
+        ("s/in/deep/same", b"1"),
+        ("t/in/deep/same", b"1"),
+        ("s/in/kind", b"1"),
+        ("t/in/kind/inside", b"1"),
+        ("t/in/deep/extra", b""),
     ]);
     let compare =
         |left, right| scratch.call("compare_paths", json!({"left": left, "right": right})).unwrap();
     let expected = "l and r differ: 1 different, 1 only in l, 1 only in r, 1 identical file.\n\
         different: edited\nonly in r: new\nonly in l: old/";
     assert_eq!(compare("l", "r").text, expected);
+    let nested = compare("s", "t").text;
+    assert!(nested.ends_with("file.\nonly in t: in/deep/extra\ndifferent: in/kind"), "{nested}");
     let unknown = compare("p", "q");
+    assert!(unknown.text.ends_with("private or disallowed file: p/.env."), "{}", unknown.text);
     assert!(unknown.data["same"] == false && unknown.text.contains("not be compared in full"));
 }
