@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, Read, Seek, SeekFrom},
-    os::{fd::AsFd, unix::fs::FileExt},
+    os::fd::AsFd,
 };
 
 use rayon::prelude::*;
@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Job, Result,
+    query::first_difference,
     workspace::{Entry, EntryKind, Stat},
 };
 
@@ -26,17 +27,15 @@ const LEAST_SPARSE: u64 = 256 << 10;
 #[derive(Clone, Copy)]
 pub(super) struct Copier<'a> {
     pub disk: &'a Disk<'a>,
-    /// Read each copy back, because its original is about to go.
-    pub verify: bool,
     /// Sync each file. Otherwise the caller syncs the volume.
     pub sync_each: bool,
 }
 
-/// One copy in the making: its source, and all inside that if it is a folder.
+/// One copy in the making.
 pub(super) struct Source<'a> {
     place: &'a Place,
-    stat: Stat,
-    inside: Vec<Entry>,
+    /// What is at `place`, then all inside that, parents first.
+    entries: Vec<Entry>,
 }
 
 impl<'a> Source<'a> {
@@ -44,66 +43,102 @@ impl<'a> Source<'a> {
     pub fn list(disk: &Disk<'_>, place: &'a Place, scratch: &[Place]) -> Result<Self> {
         let stat = disk.find(place)?.ok_or_else(|| Error::io(place, io::ErrorKind::NotFound))?;
         let top = Entry { path: place.path().clone(), stat };
-        let mut inside =
-            if stat.is_dir() { tree::list(disk.access_to(place), &top)? } else { Vec::new() };
-        if let Some(name) = scratch.first().map(Place::name) {
-            inside.retain(|entry| entry.path.names().all(|part| part != name));
+        if !stat.is_dir() {
+            return Ok(Self { place, entries: vec![top] });
         }
-        Ok(Self { place, stat, inside })
+        let mut entries = tree::list(disk.access_to(place), &top)?;
+        if let Some(name) = scratch.first().map(Place::name) {
+            entries.retain(|entry| entry.path.names().all(|part| part != name));
+        }
+        entries.insert(0, top);
+        Ok(Self { place, entries })
+    }
+
+    fn piece(&self, Entry { path, stat }: &Entry, to: &Place) -> Piece {
+        let below = path.below(self.place.path()).unwrap_or_default();
+        let (from, to) = (self.place.with_path(path.clone()), to.with_path(to.path().join(&below)));
+        Piece { from, to, stat: *stat }
+    }
+}
+
+/// One file, link or folder of a [`Source`], and where it goes.
+struct Piece {
+    from: Place,
+    to: Place,
+    stat: Stat,
+}
+
+impl Piece {
+    fn failed(&self, error: io::Error) -> Error {
+        Error::io(format_args!("copying {}", self.from), error)
     }
 }
 
 impl Copier<'_> {
     /// Copies `source` to `to`. `instead` replaces the attributes of the top file or folder.
     pub fn copy(&self, source: &Source<'_>, to: &Place, instead: Option<Attributes>) -> Result<()> {
-        let top =
-            (source.place.clone(), to.clone(), source.stat, instead.unwrap_or(source.stat.into()));
-        let inside = source.inside.iter().map(|Entry { path, stat }| {
-            let below = path.below(source.place.path()).unwrap_or_default();
-            (
-                source.place.with_path(path.clone()),
-                to.with_path(to.path().join(&below)),
-                *stat,
-                (*stat).into(),
-            )
-        });
-        let (folders, mut files): (Vec<_>, Vec<_>) =
-            [top].into_iter().chain(inside).partition(|(.., stat, _)| stat.is_dir());
-        let failed = |from: &Place, error| Error::io(format_args!("copying {from}"), error);
-
-        for (from, to, ..) in &folders {
-            self.disk.make_folder(to, 0o700).map_err(|error| failed(from, error))?;
-        }
-        let copy_one = |(from, to, stat, attributes): &(Place, Place, Stat, Attributes)| match stat
-            .kind
-        {
-            EntryKind::File => {
-                self.copy_file(from, to, stat, *attributes).map_err(|error| failed(from, error))
-            }
-            EntryKind::Link => self.copy_link(from, to, stat).map_err(|error| failed(from, error)),
-            _ => Err(Error::new(
-                ErrorKind::Unsupported,
-                format!("{from} is a pipe, socket or device, and cannot be copied"),
-            )),
+        let attributes = |entry: &Entry| {
+            instead.filter(|_| entry.path == *source.place.path()).unwrap_or(entry.stat.into())
         };
-        files.sort_by_key(|(.., stat, _)| (stat.device, stat.inode));
-        files.par_chunk_by(|a, b| a.2 == b.2 && a.2.has_hard_links).try_for_each(|names| {
-            copy_one(&names[0])?;
-            // A volume with no hard links gets a copy for each.
-            names[1..].iter().try_for_each(|other| {
-                self.disk.create_hard_link(&names[0].1, &other.1).or_else(|_| copy_one(other))
-            })
-        })?;
-        // Last and deepest first, since filling a folder changes its time and may need its mode.
-        folders.iter().rev().try_for_each(|(from, to, _, attributes)| {
-            let finish = || {
-                self.inherit(
-                    &self.disk.folder(from)?.handle,
-                    &self.disk.folder(to)?.handle,
-                    *attributes,
-                )
+        let (folders, mut files): (Vec<_>, Vec<_>) =
+            source.entries.iter().partition(|entry| entry.stat.is_dir());
+        for folder in &folders {
+            let piece = source.piece(folder, to);
+            self.disk.make_folder(&piece.to, 0o700).map_err(|error| piece.failed(error))?;
+        }
+        let copy_one = |entry: &Entry| {
+            let piece = source.piece(entry, to);
+            let copied = match entry.stat.kind {
+                EntryKind::File => self.copy_file(&piece, attributes(entry)),
+                EntryKind::Link => self.copy_link(&piece),
+                _ => {
+                    let message =
+                        format!("{} is a pipe, socket or device, and cannot be copied", piece.from);
+                    return Err(Error::new(ErrorKind::Unsupported, message));
+                }
             };
-            finish().map_err(|error| failed(from, error))
+            copied.map_err(|error| piece.failed(error))
+        };
+        // Brings the names of one file together, and leaves the others folder by folder.
+        let link_key = |entry: &Entry| {
+            entry.stat.has_hard_links.then_some((entry.stat.device, entry.stat.inode))
+        };
+        files.sort_by_key(|entry| link_key(entry));
+        files.par_chunk_by(|a, b| a.stat == b.stat && a.stat.has_hard_links).try_for_each(
+            |names| {
+                copy_one(names[0])?;
+                // A volume with no hard links gets a copy for each.
+                names[1..].iter().try_for_each(|other| {
+                    let [first, link] = [names[0], other].map(|entry| source.piece(entry, to).to);
+                    self.disk.create_hard_link(&first, &link).or_else(|_| copy_one(other))
+                })
+            },
+        )?;
+        // Last and deepest first, since filling a folder changes its time and may need its mode.
+        folders.iter().rev().try_for_each(|folder| {
+            let piece = source.piece(folder, to);
+            let finish = || {
+                let (old, new) = (self.disk.folder(&piece.from)?, self.disk.folder(&piece.to)?);
+                self.inherit(&old.handle, &new.handle, attributes(folder))
+            };
+            finish().map_err(|error| piece.failed(error))
+        })
+    }
+
+    /// Reads back from the disk a copy that was synced, because its original is about to go.
+    pub fn verify(&self, source: &Source<'_>, to: &Place) -> Result<()> {
+        let is_faithful = |Piece { from, to, stat }: &Piece| {
+            let (original, copy) = (self.disk.open_file(from)?, self.disk.open_file(to)?);
+            forget_cached(&copy);
+            let sizes = [stat.size, Stat::of(&copy)?.size];
+            match first_difference([&original, &copy], sizes, self.disk.access.job)? {
+                None => Ok(()),
+                Some(_) => Err(io::Error::other("the copy differs from the original")),
+            }
+        };
+        source.entries.par_iter().filter(|entry| entry.stat.is_file()).try_for_each(|entry| {
+            let piece = source.piece(entry, to);
+            is_faithful(&piece).map_err(|error| piece.failed(error))
         })
     }
 
@@ -136,16 +171,14 @@ impl Copier<'_> {
         self.disk.set_attributes(new, attributes)
     }
 
-    fn copy_link(&self, from: &Place, to: &Place, stat: &Stat) -> io::Result<()> {
+    fn copy_link(&self, Piece { from, to, stat }: &Piece) -> io::Result<()> {
         let target = self.disk.folder(&from.parent())?.handle.read_link(from.name())?;
         self.disk.create_link(to, &target, Some(stat.modified))
     }
 
     fn copy_file(
         &self,
-        from: &Place,
-        to: &Place,
-        stat: &Stat,
+        Piece { from, to, stat }: &Piece,
         attributes: Attributes,
     ) -> io::Result<()> {
         let job = self.disk.access.job;
@@ -158,9 +191,7 @@ impl Copier<'_> {
             )
             .into());
         }
-        if self.verify && !same_bytes(&original, &copy, stat.size, job)? {
-            return Err(io::Error::other("the copy differs from the original"));
-        }
+        self.disk.faults.garble(&copy)?;
         self.inherit(&original, &copy, attributes)?;
         if self.sync_each { copy.sync_all() } else { Ok(()) }
     }
@@ -194,18 +225,11 @@ pub(crate) fn copy_bytes(mut from: &File, mut to: &File, size: u64, job: &Job) -
     Ok(())
 }
 
-fn same_bytes(a: &File, b: &File, size: u64, job: &Job) -> io::Result<bool> {
-    const BLOCK: u64 = 128 << 10;
-    let mut buffer = vec![0; 2 * size.min(BLOCK) as usize];
-    for offset in (0..size).step_by(BLOCK as usize) {
-        job.check()?;
-        let length = (size - offset).min(BLOCK) as usize;
-        let (left, right) = buffer[..2 * length].split_at_mut(length);
-        a.read_exact_at(left, offset)?;
-        b.read_exact_at(right, offset)?;
-        if left != right {
-            return Ok(false);
-        }
-    }
-    Ok(Stat::of(b)?.size == size)
+/// Makes the next read of a synced file come from the disk.
+fn forget_cached(file: &File) {
+    // Where this fails or is lacking, the cached bytes are compared instead.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed);
+    #[cfg(target_os = "macos")]
+    let _ = rustix::fs::fcntl_nocache(file, true);
 }

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     Error, Result,
     query::Access,
-    workspace::{EntryKind, Folder, Stat, Workspace},
+    workspace::{Folder, Stat, Workspace},
 };
 
 /// Past this many files or folders, one sync of the file system beats one sync for each.
@@ -37,7 +37,7 @@ pub(super) struct Volume {
 }
 
 impl Volume {
-    fn of(folder: &Folder) -> io::Result<Self> {
+    pub fn of(folder: &Folder) -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         let mount =
             rustix::fs::statx(folder, "", AtFlags::EMPTY_PATH, rustix::fs::StatxFlags::MNT_ID)
@@ -70,7 +70,7 @@ struct Handles {
 pub(super) struct Disk<'a> {
     pub access: Access<'a>,
     trash: &'a Workspace,
-    faults: &'a Faults,
+    pub faults: &'a Faults,
     handles: Mutex<Handles>,
 }
 
@@ -127,7 +127,7 @@ impl<'a> Disk<'a> {
         if !is_folder {
             return rename();
         }
-        self.handles().open.retain(|place, _| !place.path().is_within(from.path()));
+        self.forget_within(from);
         match rename() {
             // Giving a folder a new parent writes to the folder itself, which a read-only one forbids.
             Err(denied) if denied.kind() == io::ErrorKind::PermissionDenied => {
@@ -226,46 +226,6 @@ impl<'a> Disk<'a> {
         attributes.mode.map_or(Ok(()), |mode| where_supported(set_mode(handle, mode)))
     }
 
-    /// Destroys `place` and all in it. Only for scratch folders, and for emptying the trash.
-    pub fn destroy(&self, place: &Place) -> io::Result<()> {
-        self.handles().open.clear();
-        let top = match self.writing_beside(place) {
-            Err(error) if is_any(&error, &[Errno::NOENT, Errno::NOTDIR]) => return Ok(()),
-            top => top?,
-        };
-        let Some(stat) = top.handle.find(place.name())? else { return Ok(()) };
-        // Each level is a folder, and its entries that are still to go.
-        let mut levels =
-            vec![(top.handle.open(".".as_ref())?, vec![(place.name().to_owned(), stat.kind)])];
-        while let Some((folder, entries)) = levels.last_mut() {
-            let Some((name, kind)) = entries.last() else {
-                levels.pop();
-                continue;
-            };
-            self.faults.point()?;
-            let flags =
-                if *kind == EntryKind::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() };
-            match rustix::fs::unlinkat(&*folder, name, flags) {
-                Err(Errno::NOTEMPTY | Errno::EXIST) => {
-                    let inner = folder.open(name).or_else(|_| {
-                        rustix::fs::chmodat(&*folder, name, raw_mode(0o700), AtFlags::empty())?;
-                        folder.open(name)
-                    })?;
-                    let inside = inner.entries()?;
-                    // What is mounted inside a folder was never part of it.
-                    if inside.is_empty() || Volume::of(&inner)? != Volume::of(&top.handle)? {
-                        return Err(Errno::BUSY.into());
-                    }
-                    // If this fails and was needed, the next removal says so.
-                    let _ = set_mode(&inner, 0o700);
-                    levels.push((inner, inside));
-                }
-                removed => removed.map(|()| drop(entries.pop()))?,
-            }
-        }
-        Ok(())
-    }
-
     /// Makes what was done so far survive a power cut. With `whole_volumes`, file contents too.
     pub fn sync(&self, whole_volumes: bool) -> Result<()> {
         let mut dirty = std::mem::take(&mut self.handles().dirty);
@@ -284,7 +244,13 @@ impl<'a> Disk<'a> {
         synced.map_err(|error| Error::io("writing to the disk", error))
     }
 
-    fn writing_beside(&self, place: &Place) -> io::Result<Arc<Open>> {
+    /// Drops the handles that would no longer be of the folders that their places name.
+    pub fn forget_within(&self, folder: &Place) {
+        self.handles().open.retain(|place, _| !place.path().is_within(folder.path()));
+    }
+
+    /// The folder that holds `place`, which the next sync then covers.
+    pub fn writing_beside(&self, place: &Place) -> io::Result<Arc<Open>> {
         self.faults.point()?;
         let parent = self.folder(&place.parent())?;
         let dirty = &mut self.handles().dirty;
@@ -330,11 +296,11 @@ fn sync_volume(_: &Folder) -> io::Result<()> {
     Ok(())
 }
 
-fn set_mode(handle: impl AsFd, mode: u32) -> io::Result<()> {
+pub(super) fn set_mode(handle: impl AsFd, mode: u32) -> io::Result<()> {
     Ok(rustix::fs::fchmod(handle, raw_mode(mode))?)
 }
 
-fn raw_mode(mode: u32) -> Mode {
+pub(super) fn raw_mode(mode: u32) -> Mode {
     Mode::from_raw_mode(mode as rustix::fs::RawMode)
 }
 
@@ -359,6 +325,6 @@ fn where_supported(result: io::Result<()>) -> io::Result<()> {
     }
 }
 
-fn is_any(error: &io::Error, codes: &[Errno]) -> bool {
+pub(super) fn is_any(error: &io::Error, codes: &[Errno]) -> bool {
     Errno::from_io_error(error).is_some_and(|code| codes.contains(&code))
 }

@@ -1,8 +1,8 @@
 //! Lets tests fail or crash a change at every point where it writes. Outside tests this is nothing.
 
-use std::io;
 #[cfg(test)]
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::{fs::File, io};
 
 #[derive(Debug, Default)]
 pub(super) struct Faults {
@@ -14,6 +14,9 @@ pub(super) struct Faults {
     /// The point from which nothing more is written, as if the process had died.
     #[cfg(test)]
     pub crash_at: Option<usize>,
+    /// Whether copies come out wrong, as on a failing drive.
+    #[cfg(test)]
+    pub garbles: bool,
     /// A folder to treat as another file system, which a test could not mount without being root.
     #[cfg(test)]
     pub mounted: Option<crate::workspace::RelPath>,
@@ -28,6 +31,15 @@ impl Faults {
             if self.fail_at == Some(point) || self.crash_at.is_some_and(|crash| point >= crash) {
                 return Err(io::Error::other("injected fault"));
             }
+        }
+        Ok(())
+    }
+
+    /// Comes after a file's bytes were copied.
+    pub fn garble(&self, _copy: &File) -> io::Result<()> {
+        #[cfg(test)]
+        if self.garbles {
+            return std::os::unix::fs::FileExt::write_all_at(_copy, b"\0", 0);
         }
         Ok(())
     }

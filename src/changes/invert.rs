@@ -1,10 +1,13 @@
 //! The plan that takes another back, worked out against the disk as it is now.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
 
 use super::{
+    disk::Disk,
     layout::{Layout, Occupant},
-    record::{FolderRecord, Move, Place, Record, Route},
+    record::{Attributes, FolderRecord, Move, Place, Record, Route},
     rules,
     run::Run,
     stage::Supply,
@@ -62,7 +65,29 @@ pub(super) fn take_back(run: &mut Run<'_>, record: Record, force: bool) -> Resul
 
     let Inverse { run, moves, supply, gone, .. } = inverse;
     run.notes.extend(gone.note("path", |paths| format!("Passed over {paths} no longer there")));
-    run.apply(Record { made: made.collect(), removed, moves, scratch: Vec::new() }, &supply)
+    let ages = trash_ages(disk, &moves)?;
+    run.apply(Record { made: made.collect(), removed, moves, scratch: Vec::new() }, &supply)?;
+    for (folder, modified) in ages {
+        let age = Attributes { mode: None, modified: Some(modified) };
+        let kept = disk.folder(&folder).and_then(|open| disk.set_attributes(&open.handle, age));
+        kept.map_err(|error| Error::io(&folder, error))?;
+    }
+    Ok(())
+}
+
+/// The times of the trash folders that `moves` only take from. Such a time is when the items that
+/// stay were deleted, which `trash empty --older-than` goes by.
+fn trash_ages(disk: &Disk<'_>, moves: &[Move]) -> Result<Vec<(Place, Timestamp)>> {
+    let folder_of = |place: &Place| place.is_slot().then(|| place.parent());
+    let [taken_from, added_to]: [HashSet<_>; 2] = [
+        moves.iter().filter_map(|step| folder_of(step.from.as_ref()?)).collect(),
+        moves.iter().filter_map(|step| folder_of(&step.to)).collect(),
+    ];
+    let mut ages = Vec::new();
+    for folder in taken_from.difference(&added_to) {
+        ages.extend(disk.find(folder)?.map(|stat| (folder.clone(), stat.modified)));
+    }
+    Ok(ages)
 }
 
 struct Inverse<'r, 'a> {

@@ -191,7 +191,8 @@ impl<'a> Journal<'a> {
         let parse = |row: &Row<'_>| Ok(serde_json::from_slice(row.get_ref(0)?.as_bytes()?));
         let record = self
             .db
-            .query_row("SELECT json FROM records WHERE plan = ?", [plan], parse)
+            .prepare_cached("SELECT json FROM records WHERE plan = ?")?
+            .query_row([plan], parse)
             .optional()?;
         let damaged = |error| {
             Error::new(

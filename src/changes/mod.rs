@@ -8,6 +8,7 @@
 mod approval;
 mod check;
 mod copy;
+mod destroy;
 mod disk;
 mod draft;
 mod faults;
@@ -16,6 +17,7 @@ mod journal;
 mod layout;
 mod merge;
 mod overlay;
+mod placement;
 mod plan;
 mod preview;
 mod record;

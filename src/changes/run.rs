@@ -13,10 +13,7 @@ use super::{
     store::Turn,
     tree,
 };
-use crate::{
-    Error, ErrorKind, Result, Unit,
-    workspace::{Entry, RelPath},
-};
+use crate::{Error, ErrorKind, Result, Unit, workspace::RelPath};
 
 /// One or more plans that take effect together or not at all.
 pub(super) struct Run<'a> {
@@ -172,7 +169,9 @@ impl Run<'_> {
         }
         let before: Vec<_> =
             carried(record).map(|index| (index, record.moves[index].stamp)).collect();
-        let wrote_many = in_two_halves && stage::fill(disk, record, supply)?;
+        if in_two_halves {
+            stage::fill(disk, record, supply)?;
+        }
 
         job.begin("Applying", Some(record.moves.len() as u64), Unit::Items);
         let mut rename = |from: &Place, to: &Place, index: usize| {
@@ -207,7 +206,7 @@ impl Run<'_> {
         }
         self.remove_folders(&early)?;
         if in_two_halves {
-            disk.sync(wrote_many)?;
+            disk.sync(false)?;
             let stamps_changed = record
                 .moves
                 .iter()
@@ -246,11 +245,7 @@ impl Run<'_> {
     /// Makes sure that nobody wrote to an original between its copy and its departure.
     fn check_parked(&self, record: &Record, index: usize, expected: Stamp) -> Result<()> {
         let Some((from, parked)) = record.departure(index) else { return Ok(()) };
-        let entry =
-            self.disk.find(&parked)?.map(|stat| Entry { path: parked.path().clone(), stat });
-        if entry.map(|entry| tree::stamp(self.disk.access_to(&parked), &entry)).transpose()?
-            == Some(expected)
-        {
+        if tree::stamp_at(self.disk, &parked)? == Some(expected) {
             return Ok(());
         }
         Err(Error::new(ErrorKind::Conflict, format!("{from} changed while it was being moved")))

@@ -10,10 +10,7 @@ use super::{
     record::{Attributes, Place, Record, Route},
     tree,
 };
-use crate::{
-    Error, ErrorKind, Job, Result, Unit,
-    workspace::{Entry, RelPath},
-};
+use crate::{Error, ErrorKind, Job, Result, Unit, workspace::Entry};
 
 /// Stands for one new file of a plan until its content is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,15 +95,15 @@ impl Stage<'_> {
     }
 }
 
-/// Writes all new content and stamps it. Returns whether only a sync of whole volumes covers it.
-pub(super) fn fill(disk: &Disk<'_>, record: &mut Record, supply: &Supply<'_>) -> Result<bool> {
+/// Writes all new content, makes it durable, and stamps it.
+pub(super) fn fill(disk: &Disk<'_>, record: &mut Record, supply: &Supply<'_>) -> Result<()> {
     let is_written = |index: &usize| {
         matches!(record.moves[*index].route, Route::New { .. } | Route::Carried { .. })
     };
     let written: Vec<_> = (0..record.moves.len()).filter(is_written).collect();
     let many =
         written.len() > FEW || written.iter().any(|&index| record.moves[index].stamp.is_folder());
-    let copier = Copier { disk, verify: false, sync_each: !many };
+    let copier = Copier { disk, sync_each: !many };
 
     let mut copies = Vec::new();
     for &index in &written {
@@ -118,15 +115,23 @@ pub(super) fn fill(disk: &Disk<'_>, record: &mut Record, supply: &Supply<'_>) ->
     let stage_name = if supply.producer.is_some() { "Writing" } else { "Copying" };
     let total = bytes.fold(supply.expected_bytes, u64::saturating_add);
     disk.access.job.begin(stage_name, Some(total).filter(|total| *total > 0), Unit::Bytes);
+    let waiting = |index| record.waiting_place(index).expect("a copy has a scratch folder");
     copies.par_iter().try_for_each(|(index, source)| {
-        let to = record.waiting_place(*index).expect("a copy has a scratch folder");
-        let verify = record.moves[*index].from.is_some();
-        Copier { verify, ..copier }.copy(source, &to, supply.attributes.get(index).copied())
+        copier.copy(source, &waiting(*index), supply.attributes.get(index).copied())
     })?;
-    drop(copies);
     if let Some(produce) = &supply.producer {
         produce(&Stage { copier, record, tickets: &supply.tickets })?;
     }
+    // A few files were synced one by one, and their folders are synced with the departures.
+    if many {
+        disk.sync(true)?;
+    }
+
+    copies.retain(|(index, _)| record.moves[*index].from.is_some());
+    let bytes = copies.iter().map(|(index, _)| record.moves[*index].stamp.bytes());
+    disk.access.job.begin("Verifying", Some(bytes.fold(0, u64::saturating_add)), Unit::Bytes);
+    copies.par_iter().try_for_each(|(index, source)| copier.verify(source, &waiting(*index)))?;
+    drop(copies);
 
     for index in written {
         let place = record.waiting_place(index).expect("new content has a scratch folder");
@@ -136,11 +141,7 @@ pub(super) fn fill(disk: &Disk<'_>, record: &mut Record, supply: &Supply<'_>) ->
                 format!("nothing was written for {}", record.moves[index].to),
             )
         };
-        let entry = Entry {
-            stat: disk.find(&place)?.ok_or_else(missing)?,
-            path: RelPath::clone(place.path()),
-        };
-        record.moves[index].stamp = tree::stamp(disk.access_to(&place), &entry)?;
+        record.moves[index].stamp = tree::stamp_at(disk, &place)?.ok_or_else(missing)?;
     }
-    Ok(many)
+    Ok(())
 }

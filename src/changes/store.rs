@@ -98,6 +98,11 @@ impl Store {
             let label = self.folder.join("root");
             std::fs::write(&label, self.root.as_os_str().as_bytes())
                 .map_err(|error| Error::io(label.display(), error))?;
+            // SQLite syncs the journal's own folder, but not the new ones that lead to it. Some
+            // file systems cannot sync a folder at all.
+            for above in self.folder.ancestors().skip(1).take(3) {
+                let _ = File::open(above).and_then(|folder| folder.sync_all());
+            }
         }
         let turn = self.wait(access.job)?;
         let disk = turn.disk(access);
@@ -156,7 +161,11 @@ impl Turn<'_> {
         self.lock.metadata().is_ok_and(|lock| lock.len() > 0)
     }
 
+    /// The mark is what has the next start look for a plan to roll back, so it must be as durable
+    /// as the plan. One that outlives its plan costs only that look.
     pub fn set_busy(&self, busy: bool) -> Result<()> {
-        self.lock.set_len(busy.into()).map_err(|error| Error::io("the root's lock", error))
+        let marked = self.lock.set_len(busy.into());
+        let durable = marked.and_then(|()| if busy { self.lock.sync_data() } else { Ok(()) });
+        durable.map_err(|error| Error::io("the root's lock", error))
     }
 }

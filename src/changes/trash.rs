@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
@@ -18,14 +19,15 @@ use super::{
     tree,
 };
 use crate::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Result, Unit,
     query::Access,
     units::{Size, count, sentence},
-    workspace::{Entry, LastLink, RelPath, names::fold_forms},
+    workspace::{LastLink, RelPath, names::fold_forms},
 };
 
 /// Starts the name of a trash folder that is being destroyed, so that no undo finds half of it.
 const EMPTYING: &str = "emptying-";
+const NOTHING_TO_REMOVE: &str = "There is nothing to remove from the trash.";
 
 /// One file or folder in the trash.
 #[derive(Clone, Debug, Serialize)]
@@ -58,8 +60,16 @@ fn as_text<S: serde::Serializer>(path: &RelPath, serializer: S) -> Result<S::Ok,
 impl Store {
     /// What the trash holds, newest first.
     pub fn trashed(&self, access: Access<'_>) -> Result<Vec<Trashed>> {
-        self.look(access.job)?
-            .map_or(Ok(Vec::new()), |turn| list(&turn.journal, &turn.disk(access)))
+        let Some(turn) = self.look(access.job)? else { return Ok(Vec::new()) };
+        let disk = turn.disk(access);
+        let mut items = list(&turn.journal, &disk)?;
+        // Part of a folder may have been restored since its size was recorded.
+        items.par_iter_mut().filter(|item| item.folder).try_for_each(|item| {
+            item.stamp = tree::stamp_at(&disk, &item.place)?.unwrap_or(item.stamp);
+            item.bytes = item.stamp.bytes();
+            Ok::<_, Error>(())
+        })?;
+        Ok(items)
     }
 }
 
@@ -119,12 +129,12 @@ impl Transaction<'_> {
         require_writable(access.workspace)?;
         let mut doomed = store.trashed(access)?;
         doomed.retain(|item| before.is_none_or(|before| item.time < before));
-        let bytes = Size(doomed.iter().map(|item| item.bytes).sum());
-        let what = format!("{} ({bytes})", count(doomed.len(), "item"));
         if !doomed.is_empty() {
             let rows = doomed.iter().map(|item| item.row(Verb::Delete));
-            let mut proposal =
-                Proposal::of_rows(format!("Destroy {what} in the trash, for good."), rows.clone());
+            let mut proposal = Proposal::of_rows(
+                format!("Destroy {} in the trash, for good.", amount(&doomed)),
+                rows.clone(),
+            );
             proposal.lines.extend(rows.filter(|_| doomed.len() == 1).map(|only| only.line()));
             proposal
                 .notes
@@ -134,44 +144,58 @@ impl Transaction<'_> {
             }
             self.ask(&proposal, access.job)?;
         } else if self.dry_run || store.look(access.job)?.is_none() {
-            return Ok("There is nothing to remove from the trash.".into());
+            return Ok(NOTHING_TO_REMOVE.into());
         }
 
-        let mut text = vec![if doomed.is_empty() {
-            "There is nothing to remove from the trash.".into()
-        } else {
-            format!("Destroyed {what}.")
-        }];
-        store.change(access, &mut text, |turn, disk| {
-            // Only what was previewed: an undo or a redo may have added to a folder meanwhile.
-            let approved: HashSet<_> = doomed.iter().map(|item| &item.place).collect();
-            let mut folders: HashSet<_> = approved.iter().map(|place| place.parent()).collect();
-            for newcomer in
-                list(&turn.journal, disk)?.iter().filter(|item| !approved.contains(&item.place))
-            {
-                folders.remove(&newcomer.place.parent());
-            }
-            if !folders.is_empty() {
-                access.documents.forget_all()?;
-            }
-            let failed = |error| Error::io("emptying the trash", error);
-            for folder in &folders {
-                let renamed =
-                    folder.parent().child(format!("{EMPTYING}{}", folder.name().display()));
-                disk.rename(folder, &renamed, true).map_err(failed)?;
-            }
-            disk.sync(false)?;
-            for folder in trash_folders(disk)?
-                .iter()
-                .filter(|folder| folder.name().as_encoded_bytes().starts_with(EMPTYING.as_bytes()))
-            {
-                access.job.check()?;
-                disk.destroy(folder).map_err(failed)?;
-            }
-            disk.remove_if_empty(&Place::root_trash()).map(drop).or(Ok(()))
-        })?;
+        let mut text = Vec::new();
+        let destroyed =
+            store.change(access, &mut text, |turn, disk| destroy(&turn.journal, disk, doomed))?;
+        text.insert(
+            0,
+            match destroyed.as_slice() {
+                [] => NOTHING_TO_REMOVE.into(),
+                items => format!("Destroyed {}.", amount(items)),
+            },
+        );
         Ok(text.join("\n"))
     }
+}
+
+fn amount(items: &[Trashed]) -> String {
+    let bytes = items.iter().map(|item| item.bytes).fold(0, u64::saturating_add);
+    format!("{} ({})", count(items.len(), "item"), Size(bytes))
+}
+
+/// Destroys the folders that hold `approved`, and what an earlier emptying left half done. Returns
+/// the items that went: a folder stays if an undo or a redo has added to it since the preview.
+fn destroy(
+    journal: &Journal<'_>,
+    disk: &Disk<'_>,
+    mut approved: Vec<Trashed>,
+) -> Result<Vec<Trashed>> {
+    let mut present: HashSet<_> = list(journal, disk)?.into_iter().map(|item| item.place).collect();
+    approved.retain(|item| present.remove(&item.place));
+    let spared: HashSet<_> = present.iter().map(Place::parent).collect();
+    approved.retain(|item| !spared.contains(&item.place.parent()));
+    if !approved.is_empty() {
+        disk.access.documents.forget_all()?;
+    }
+    let failed = |error| Error::io("emptying the trash", error);
+    for folder in approved.iter().map(|item| item.place.parent()).collect::<HashSet<_>>() {
+        let renamed = folder.parent().child(format!("{EMPTYING}{}", folder.name().display()));
+        disk.rename(&folder, &renamed, true).map_err(failed)?;
+    }
+    disk.sync(false)?;
+    let mut folders = trash_folders(disk)?;
+    folders.retain(|folder| folder.name().as_encoded_bytes().starts_with(EMPTYING.as_bytes()));
+    disk.access.job.begin("Emptying", Some(folders.len() as u64), Unit::Items);
+    folders.par_iter().try_for_each(|folder| {
+        disk.destroy(folder).map_err(failed)?;
+        disk.access.job.advance(1)
+    })?;
+    // It may well be absent, or not yet empty.
+    let _ = disk.remove_if_empty(&Place::root_trash());
+    Ok(approved)
 }
 
 /// The folders in both trashes. Each holds what one plan put there.
@@ -223,11 +247,7 @@ fn choose(disk: &Disk<'_>, items: Vec<Trashed>, wanted: &RelPath) -> Result<Vec<
         let below = if item.folder { wanted.below(&item.path) } else { None };
         if let Some(below) = below.filter(|below| !below.is_root()) {
             let place = item.place.with_path(item.place.path().join(&below));
-            if let Some(stat) = disk.find(&place)? {
-                let stamp = tree::stamp(
-                    disk.access_to(&place),
-                    &Entry { path: place.path().clone(), stat },
-                )?;
+            if let Some(stamp) = tree::stamp_at(disk, &place)? {
                 return Ok(vec![Trashed { path: wanted.clone(), place, stamp, ..item.clone() }]);
             }
         } else if item.path == *wanted {

@@ -1,6 +1,9 @@
 //! Taking stock of a folder that a plan treats as one thing.
 
-use super::record::Stamp;
+use super::{
+    disk::Disk,
+    record::{Place, Stamp},
+};
 use crate::{
     Error, ErrorKind, Result,
     query::{Access, Flow, Item, Missed, Reach, in_path_order, walk},
@@ -27,6 +30,12 @@ pub(super) fn survey(
 
 pub(super) fn stamp(access: Access<'_>, top: &Entry) -> Result<Stamp> {
     Ok(survey(access, top, |_| {})?.0)
+}
+
+/// The stamp of what is at `place`, if anything is.
+pub(super) fn stamp_at(disk: &Disk<'_>, place: &Place) -> Result<Option<Stamp>> {
+    let entry = disk.find(place)?.map(|stat| Entry { path: place.path().clone(), stat });
+    entry.map(|entry| stamp(disk.access_to(place), &entry)).transpose()
 }
 
 /// Everything inside a folder, parents first. Unlike a question, this cannot do with a part.

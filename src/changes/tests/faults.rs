@@ -217,3 +217,15 @@ fn work_done_after_a_crash_is_spared() {
         }
     }
 }
+
+#[test]
+fn an_original_stays_if_its_copy_on_another_volume_comes_out_wrong() {
+    let world = World::of(&["a", "d/b", "mnt/"]);
+    let (before, mut toolkit) = (world.snapshot(), world.toolkit());
+    toolkit.store.faults.garbles = true;
+    for path in ["a", "d"] {
+        let error = call_all(&toolkit, &[("move_file", json!({"path": path, "to": "mnt"}))]);
+        assert!(error.unwrap_err().message.contains("the copy differs"));
+        assert_eq!(world.snapshot(), before);
+    }
+}

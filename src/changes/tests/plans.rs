@@ -340,3 +340,16 @@ fn a_folder_keeps_its_hard_links_and_gains_nothing_on_the_way() {
         .unwrap();
     assert_eq!(world.root.join("mnt/d/b").metadata().unwrap().nlink(), 2);
 }
+
+#[test]
+fn a_backup_made_again_replaces_only_what_changed() {
+    let world = World::of(&["d/same", "d/edited=1", "d/p.jpg", "d/p.xmp"]);
+    let back_up = json!({"path": "d", "to": "backup/", "on_conflict": "replace"});
+    world.change("copy_file", back_up.clone());
+    // The size and the time stay as they were.
+    world.put("d/edited", "2");
+    let again = world.change("copy_file", back_up.clone());
+    assert!(again.data["count"] == 1 && again.text.contains("Left 3 files"), "{}", again.text);
+    assert!(world.files().contains(&"backup/d/edited=2".into()));
+    assert_eq!(world.call("copy_file", back_up).unwrap().data["count"], 0);
+}

@@ -135,3 +135,35 @@ fn two_requests_at_once_take_turns() {
     (0..20).for_each(|_| drop(world.undo().unwrap()));
     assert_eq!(world.snapshot().len(), 0);
 }
+
+#[test]
+fn restoring_leaves_true_the_age_and_size_of_what_stays_in_the_trash() {
+    let world = World::of(&["a", "b", "d/x=123", "d/y=1"]);
+    for filter in [json!({"max_depth": 1}), json!({"kind": "directory"})] {
+        world.call("delete_file", json!({"path": ".", "where": filter, "confirm": true})).unwrap();
+    }
+    let roots = world.settings.data_dir.join("roots").read_dir().unwrap();
+    for folder in roots.flat_map(|root| root.unwrap().path().join("trash").read_dir().unwrap()) {
+        world.set_time(folder.unwrap().path(), std::time::UNIX_EPOCH);
+    }
+    restore(&world, "a").and_then(|_| restore(&world, "d/x")).unwrap();
+    let left = world.toolkit().trashed(&Job::default()).unwrap();
+    let left = left.iter().map(|item| (item.path.to_string(), item.bytes, item.time.as_second()));
+    assert_eq!(left.collect::<Vec<_>>(), [("d".into(), 1, 0), ("b".into(), 1, 0)]);
+}
+
+#[test]
+fn emptying_reports_only_what_it_destroyed() {
+    let world = World::of(&["a", "b"]);
+    ["a", "b"].iter().for_each(|path| delete(&world, path));
+    let restore_meanwhile = |_: &crate::Proposal<'_>| {
+        restore(&world, "a").unwrap();
+        Decision::Approved
+    };
+    let toolkit = world.toolkit();
+    let said = toolkit.empty_trash(&toolkit.begin("", &restore_meanwhile), None, &Job::default());
+    assert_eq!(
+        (said.unwrap(), world.files()),
+        ("Destroyed 1 item (1 B).".into(), vec!["a".into()])
+    );
+}
