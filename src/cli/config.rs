@@ -155,7 +155,8 @@ pub(super) fn read_small_file(path: &Path) -> Result<String> {
             format!("{} is larger than 16 MiB", path.display()),
         ));
     }
-    Ok(content::decode(&bytes).into_owned())
+    // TOML has no use for a bare carriage return, so one can only be a line end.
+    Ok(content::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 pub(super) fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str) -> Result<T> {

@@ -2,6 +2,7 @@
 
 mod app;
 mod args;
+mod bars;
 mod commands;
 mod config;
 mod failure;

@@ -99,7 +99,10 @@ impl Approver for TerminalApprover {
                 "l" | "list" => {
                     terminal.show(&preview(proposal, &proposal.all_lines(), usize::MAX, screen))
                 }
-                answer if is_yes(answer) => return Decision::Approved,
+                answer if is_yes(answer) => {
+                    screen.note_previewed(&proposal.to_string());
+                    return Decision::Approved;
+                }
                 _ => return Decision::Declined,
             }
         }

@@ -2,8 +2,10 @@
 //! and clear of the progress bar.
 
 use std::{
+    collections::HashSet,
     fmt::Write as _,
     io::{self, IsTerminal, Write},
+    mem::take,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -46,6 +48,8 @@ pub(super) struct Screen {
     pub cancel: Cancel,
     animates: bool,
     bar: Mutex<Option<(ProgressBar, Progress)>>,
+    /// The lines of the last preview, trimmed, which its observation need not repeat.
+    previewed: Mutex<HashSet<String>>,
 }
 
 impl Screen {
@@ -63,6 +67,7 @@ impl Screen {
             cancel: Cancel::default(),
             animates: err.is_terminal && is_capable && !quiet,
             bar: Mutex::default(),
+            previewed: Mutex::default(),
         }
     }
 
@@ -136,6 +141,19 @@ impl Screen {
         let spans: Vec<_> =
             spans.iter().map(|(style, text)| (*style, escape::line(text).into_owned())).collect();
         wrap(&spans, self.width(Stream::Err), indent, self.err)
+    }
+
+    pub fn note_previewed(&self, text: &str) {
+        *self.previewed.lock().unwrap_or_else(PoisonError::into_inner) =
+            escape::text(text).lines().map(|line| line.trim().to_owned()).collect();
+    }
+
+    /// Takes out of a reply, but for its first line, what the person has just read and approved.
+    pub fn drop_previewed(&self, reply: &mut Vec<String>) {
+        let previewed = take(&mut *self.previewed.lock().unwrap_or_else(PoisonError::into_inner));
+        reply
+            .extract_if(reply.len().min(1).., |line| previewed.contains(line.trim()))
+            .for_each(drop);
     }
 
     pub fn animates(&self) -> bool {

@@ -91,10 +91,7 @@ impl<'a> Session<'a> {
     pub fn turn(&mut self, request: &str, undo: &str) -> Turn {
         let (app, began) = (self.app, Instant::now());
         let mut trace = Trace::new(&app.screen, !app.flags.json);
-        // The embedded model answers with the tool's reply, which need not be read twice.
-        if self.models.model.profile().server.is_none() {
-            trace.observation_lines = 1;
-        }
+        trace.expects_replies = self.models.model.profile().server.is_none();
         let turn = self
             .agent
             .ask(&self.toolkit, request, &app.approver, &app.job(), |event| trace.show(event));

@@ -4,6 +4,7 @@ use owo_colors::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::{
+    bars::with_bars,
     markdown::Markdown,
     screen::{Screen, Stream, Surface},
     wrap::truncate,
@@ -18,6 +19,8 @@ use crate::{
 };
 
 const LONGEST_THOUGHT: usize = 600;
+/// An observation with more lines than this is folded.
+const MOST_LINES: usize = 7;
 /// Where there is no terminal to set a width.
 const LONGEST_LINE: usize = 400;
 
@@ -29,10 +32,16 @@ pub(super) struct Trace<'a> {
     text: String,
     shown: usize,
     markdown: Markdown,
-    observations: Vec<Output>,
+    observations: Vec<Observed>,
     retrying: bool,
-    /// How much of an observation is shown.
-    pub observation_lines: usize,
+    /// Whether the model's answer will be the tools' own replies, which need not be read twice.
+    pub expects_replies: bool,
+}
+
+struct Observed {
+    output: Output,
+    /// Whether all of it is already on the terminal that the answer goes to.
+    is_on_screen: bool,
 }
 
 impl<'a> Trace<'a> {
@@ -46,7 +55,7 @@ impl<'a> Trace<'a> {
             markdown,
             observations: Vec::new(),
             retrying: false,
-            observation_lines: 6,
+            expects_replies: false,
         }
     }
 
@@ -79,17 +88,20 @@ impl<'a> Trace<'a> {
             Event::Answer(_) if !self.shows_answer => {}
             Event::Answer("") => self.screen.notice("The model gave no answer."),
             Event::Answer(text) if !self.screen.out.is_terminal => self.screen.say(text),
-            // A tool's own reply is not Markdown.
-            Event::Answer(text) => match self
-                .observations
-                .iter()
-                .find(|output| text.contains(&output.text) && self.shown == 0)
-            {
-                Some(output) if output.text == text => {
-                    self.say_all(with_bars(output, self.screen.out, self.screen.width(Stream::Out)))
+            Event::Answer(text) => match self.replies_in(text) {
+                // A tool's own reply is not Markdown.
+                Some(replies) if self.shown == 0 => {
+                    for Observed { output, .. } in
+                        replies.iter().filter(|reply| !reply.is_on_screen)
+                    {
+                        self.say_all(with_bars(
+                            output,
+                            self.screen.out,
+                            self.screen.width(Stream::Out),
+                        ));
+                    }
                 }
-                Some(_) => self.screen.say(text),
-                None => self.finish_text(text),
+                _ => self.finish_text(text),
             },
         }
     }
@@ -103,39 +115,47 @@ impl<'a> Trace<'a> {
     }
 
     pub fn observation(&mut self, result: &Result<Output>) {
-        let output = match result {
-            Ok(output) => output,
-            Err(error) => {
-                return self.labelled(
-                    "Observation:",
-                    Style::new().red(),
-                    &clip(&format!("Error: {error}"), LONGEST_THOUGHT),
-                );
-            }
+        let (output, colour) = match result {
+            Ok(output) => (output.clone(), Style::new().green()),
+            Err(error) => (Output::new(format!("Error: {error}")), Style::new().red()),
         };
-        self.observations.extend((!output.text.is_empty()).then(|| output.clone()));
-        if self.screen.quiet {
-            return;
-        }
         let (surface, width) = (self.screen.err, self.screen.width(Stream::Err).min(LONGEST_LINE));
-        let lines =
-            with_bars(output, Surface { has_colour: false, ..surface }, width.saturating_sub(3));
-        let kept = if lines.len() > self.observation_lines + 1 {
-            self.observation_lines
-        } else {
-            lines.len()
-        };
-        self.labelled(
-            "Observation:",
-            Style::new().green(),
-            &clip(lines.first().map_or("", String::as_str), LONGEST_LINE),
-        );
-        let folded =
-            (kept < lines.len()).then(|| format!("… {}", count(lines.len() - kept, "more line")));
-        for line in lines[..kept].iter().skip(1).chain(&folded) {
-            let line = truncate(&format!("  {}", line.replace('\t', "    ")), width - 1);
-            self.screen.write_line(Stream::Err, &surface.paint(Style::new().dimmed(), &line));
+        let plain = Surface { has_colour: false, ..surface };
+        let mut lines = with_bars(&output, plain, width.saturating_sub(3));
+        self.screen.drop_previewed(&mut lines);
+        let (mut rest, first) = (lines.split_off(lines.len().min(1)), lines.concat());
+        self.labelled("Observation:", colour, &clip(&first, LONGEST_THOUGHT));
+
+        let fits = rest.len() < MOST_LINES && first.chars().count() <= LONGEST_THOUGHT;
+        let is_on_screen = self.expects_replies
+            && fits
+            && (surface.is_terminal && self.screen.out.is_terminal && !self.screen.quiet);
+        if !fits || (self.expects_replies && !is_on_screen) {
+            let kept = if self.expects_replies { 0 } else { MOST_LINES - 2 };
+            let folded = rest.drain(kept.min(rest.len())..).count();
+            rest.extend((folded > 0).then(|| format!("… {}", count(folded, "more line"))));
         }
+        for line in rest.iter().filter(|_| !self.screen.quiet) {
+            let line = format!("  {}", line.replace('\t', "    "));
+            let dimmed = || surface.paint(Style::new().dimmed(), &truncate(&line, width - 1));
+            self.screen
+                .write_line(Stream::Err, &if is_on_screen { line.clone() } else { dimmed() });
+        }
+        if !output.text.trim().is_empty() {
+            self.observations.push(Observed { output, is_on_screen });
+        }
+    }
+
+    /// The observations that `answer` is made of, if it holds nothing else.
+    fn replies_in(&self, answer: &str) -> Option<Vec<&Observed>> {
+        let (mut rest, mut replies) = (answer.trim(), Vec::new());
+        for observed in &self.observations {
+            if let Some(after) = rest.strip_prefix(observed.output.text.trim()) {
+                rest = after.trim_start();
+                replies.push(observed);
+            }
+        }
+        rest.is_empty().then_some(replies)
     }
 
     fn thought(&self, text: &str) {
@@ -163,9 +183,7 @@ impl<'a> Trace<'a> {
         }
         self.text.push_str(more);
         // A tool's own reply is shown as it is, once it is known to be the answer.
-        if self.shown == 0
-            && self.observations.iter().any(|output| self.text.contains(&output.text))
-        {
+        if self.shown == 0 && self.replies_in(&self.text).is_some() {
             return;
         }
         let waiting = self.text[self.shown..].trim_end();
@@ -205,31 +223,4 @@ impl<'a> Trace<'a> {
     fn say_all(&self, lines: Vec<String>) {
         lines.iter().for_each(|line| self.screen.write_line(Stream::Out, line));
     }
-}
-
-/// The lines of a reply, escaped, and on a terminal with a bar beside each group.
-pub(super) fn with_bars(output: &Output, surface: Surface, width: usize) -> Vec<String> {
-    const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
-    let mut lines: Vec<_> = escape::text(&output.text).lines().map(str::to_owned).collect();
-    let widest = output
-        .bars
-        .iter()
-        .filter_map(|(index, _)| lines.get(*index))
-        .map(|line| line.width())
-        .max()
-        .unwrap_or(0);
-    let full = if width < usize::MAX && surface.is_terminal { (width / 5).clamp(8, 24) } else { 0 };
-    for &(index, share) in output.bars.iter().filter(|_| full > 0) {
-        let Some(line) = lines.get_mut(index) else { continue };
-        let eighths = ((share * 8.0 * full as f64).round() as usize).max(1);
-        let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        let column = widest.min(width.saturating_sub(full + 2));
-        let label = truncate(line, column);
-        *line = format!(
-            "{label}{}  {}",
-            " ".repeat(column.saturating_sub(label.width())),
-            surface.paint(Style::new().cyan(), &bar)
-        );
-    }
-    lines
 }

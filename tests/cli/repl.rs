@@ -157,3 +157,15 @@ fn a_long_plan_is_listed_in_full_on_request() {
     assert!(terminal.press("l\r").see("[y/N] ").contains("d/f49"));
     terminal.press("yes\r").see("Moved 50 files");
 }
+
+#[test]
+fn what_was_previewed_is_not_shown_again() {
+    let sandbox = Sandbox::with(&[("one.log", "x"), ("two.log", "x")]);
+    let arguments = json!({"path": ".", "where": {"glob": ["*.log"]}, "confirm": true});
+    let mock = Mock::script([call(&[("delete_file", arguments)]), say("Gone.")]);
+    let mut chat = Terminal::chat(&sandbox, &mock, &[]);
+    assert!(chat.enter("tidy\r").see("[y/N] ").contains("two.log"));
+    let after = chat.press("y\r").see("takes it back");
+    assert!(after.contains("Deleted 2 files") && !after.contains("two.log"), "{after}");
+    assert!(mock.observations()[0].contains("two.log"));
+}

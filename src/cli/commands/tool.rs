@@ -6,10 +6,10 @@ use serde_json::{Map, Value};
 use crate::{
     cli::{
         app::App,
+        bars::with_bars,
         failure::{Exit, Failure},
         input::read_stdin,
         screen::Stream,
-        trace::with_bars,
     },
     model::{Field, Schema, Shape, ToolSpec},
     tools::arguments,
@@ -79,10 +79,11 @@ pub(super) fn run(app: &App, name: Option<&str>, json: Option<&str>) -> Result<E
     let screen = &app.screen;
     match app.flags.json {
         true => screen.json(&Reply { ok: true, text: &output.text, data: &output.data }),
-        false if screen.out.is_terminal => screen.write_line(
-            Stream::Out,
-            &with_bars(&output, screen.out, screen.width(Stream::Out)).join("\n"),
-        ),
+        false if screen.out.is_terminal => {
+            let mut lines = with_bars(&output, screen.out, screen.width(Stream::Out));
+            screen.drop_previewed(&mut lines);
+            screen.write_line(Stream::Out, &lines.join("\n"));
+        }
         false => screen.say(&output.text),
     }
     Ok(Exit::Done)
