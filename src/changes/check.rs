@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Result,
-    query::Missed,
+    query::{Missed, Sample},
     workspace::{Entry, RelPath},
 };
 
@@ -44,6 +44,8 @@ impl<'a> Draft<'a> {
         let (mut layout, replaced) = self.settle_conflicts()?;
         self.check_replaced_whole(&replaced, &emptied)?;
         let named_folders = self.place_new(&mut layout)?;
+
+        self.note_left_empty(&layout, &emptied);
 
         let (mut steps, mut missed) = (Vec::with_capacity(length), Missed::default());
         let mut to_trash = |from: Entry, original, replaced| {
@@ -91,6 +93,18 @@ impl<'a> Draft<'a> {
             diff,
             notes,
         })
+    }
+
+    /// Folders stay when their files go, unless they were `merged` into another.
+    fn note_left_empty(&mut self, layout: &Layout<'_>, merged: &[FolderRecord]) {
+        let merged: HashSet<_> = merged.iter().map(|folder| &folder.path).collect();
+        let mut empty = Sample::default();
+        layout
+            .left_empty()
+            .iter()
+            .filter(|path| !merged.contains(path))
+            .for_each(|path| empty.add(path));
+        self.notes.extend(empty.note("folder", |folders| format!("That leaves {folders} empty")));
     }
 
     /// A folder that is replaced goes to the trash whole, so nothing else may happen in it.

@@ -29,6 +29,7 @@ pub(super) fn take_back(run: &mut Run<'_>, record: Record, force: bool) -> Resul
         moves: Vec::with_capacity(record.moves.len()),
         supply: Supply::default(),
         gone: Sample::default(),
+        restored: Vec::new(),
     };
     for step in record.moves {
         disk.access.job.check()?;
@@ -46,7 +47,12 @@ pub(super) fn take_back(run: &mut Run<'_>, record: Record, force: bool) -> Resul
         .iter()
         .filter_map(|step| Some((step.from.as_ref()?.visible()?.clone(), step.stamp.is_folder())));
     let leaving = sources.chain(removed.iter().map(|folder| (folder.path.clone(), false)));
-    let mut layout = Layout::new(disk.access.workspace, leaving.collect());
+    let leaving: HashMap<_, _> = leaving.collect();
+    // Otherwise this undo would take away the very thing that it is meant to bring back.
+    if let Some(path) = inverse.restored.iter().find(|path| leaving.contains_key(path)) {
+        return Err(not_in_the_trash(path));
+    }
+    let mut layout = Layout::new(disk.access.workspace, leaving);
     for index in 0..inverse.moves.len() {
         if let Some(target) = inverse.moves[index].to.visible().cloned() {
             inverse.clear(&mut layout, &target, false)?;
@@ -96,6 +102,8 @@ struct Inverse<'r, 'a> {
     moves: Vec<Move>,
     supply: Supply<'static>,
     gone: Sample,
+    /// What has come back from the trash already, just as it was.
+    restored: Vec<RelPath>,
 }
 
 impl Inverse<'_, '_> {
@@ -105,11 +113,11 @@ impl Inverse<'_, '_> {
         let Some(stat) = disk.find(&source)? else {
             return match (source.visible(), home) {
                 (None, Some(home)) => {
-                    let message = format!(
-                        "{home} is no longer in the trash, which was emptied or restored from"
-                    );
-                    Err(Error::new(ErrorKind::NotFound, message)
-                        .hint("undo with an id reaches earlier changes"))
+                    if tree::stamp_at(disk, &Place::Root(home.clone()))? != Some(stamp) {
+                        return Err(not_in_the_trash(home));
+                    }
+                    self.restored.push(home.clone());
+                    Ok(())
                 }
                 (_, Some(_)) if !self.force => {
                     Err(Error::new(ErrorKind::NotFound, format!("{source} is no longer there"))
@@ -175,6 +183,11 @@ impl Inverse<'_, '_> {
         });
         Ok(())
     }
+}
+
+fn not_in_the_trash(path: &RelPath) -> Error {
+    let message = format!("{path} is no longer in the trash, which was emptied or restored from");
+    Error::new(ErrorKind::NotFound, message).hint("other changes can still be undone by their ids")
 }
 
 fn in_the_way(message: String) -> Error {

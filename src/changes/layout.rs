@@ -138,6 +138,25 @@ impl<'a> Layout<'a> {
         Ok(self.holder(folder)?.exists)
     }
 
+    /// The folders from which all leaves, and into which nothing comes.
+    pub fn left_empty(&self) -> Vec<RelPath> {
+        let mut leaving = HashMap::<_, usize>::new();
+        self.leaving.keys().for_each(|path| *leaving.entry(path.parent()).or_default() += 1);
+        let holds_more = |(path, count): &(RelPath, usize)| {
+            let mut seen = 0;
+            let listed = self.workspace.folder(path).and_then(|folder| {
+                folder.scan(|_, _| {
+                    seen += 1;
+                    seen <= *count
+                })
+            });
+            listed.is_err() || seen > *count
+        };
+        let untouched = leaving.into_iter().filter(|(path, _)| !self.holders.contains_key(path));
+        let emptied = untouched.filter(|folder| !folder.0.is_root() && !holds_more(folder));
+        emptied.map(|(path, _)| path).collect()
+    }
+
     /// The folders to make, parents first.
     pub fn into_made(self) -> Vec<RelPath> {
         self.made

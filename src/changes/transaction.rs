@@ -99,8 +99,8 @@ impl<'a> Transaction<'a> {
         let mut plan = draft.check()?;
         let (count, mut notes) = (plan.count(), std::mem::take(&mut plan.notes));
         if plan.is_empty() {
-            notes.insert(0, "Nothing to change.".into());
-            return Ok(Report { text: notes.join("\n"), count, applied: false });
+            let text = format!("Nothing to change. {}", notes.join("\n")).trim_end().into();
+            return Ok(Report { text, count, applied: false });
         }
         if plan.rows().any(|row| matches!(row.verb, Verb::Delete | Verb::Replace)) {
             notes.push("Deleted files go to the trash; their space is freed only by `fileagent trash empty`.".into());

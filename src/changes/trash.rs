@@ -95,13 +95,13 @@ impl Transaction<'_> {
                 .hint("`fileagent trash` lists what is"));
         }
         let rows = chosen.iter().map(|item| item.row(Verb::Restore));
+        let in_words = |tense| preview::summary(rows.clone(), tense);
+        let listed = |summary: &str| Proposal::of_rows(sentence(summary), rows.clone());
         if self.dry_run {
-            return Ok(previewed(&Proposal::of_rows(
-                sentence(&preview::summary(rows.clone(), Tense::Future)),
-                rows,
-            )));
+            return Ok(previewed(&listed(&in_words(Tense::Future))));
         }
-        let summary = preview::summary(rows, Tense::Past);
+        let summary = in_words(Tense::Past);
+        let mut text = vec![listed(&summary).to_string()];
         let deletions = chosen.into_iter().map(|Trashed { path, place, stamp, .. }| Move {
             from: Some(Place::Root(path)),
             to: place,
@@ -110,7 +110,6 @@ impl Transaction<'_> {
         });
         let record = Record { moves: deletions.collect(), ..Record::default() };
         let outcome = Outcome::Made { extends: None, request: self.request(), summary: &summary };
-        let mut text = vec![sentence(&summary)];
         let (change, notes) = store.change(access, &mut text, |turn, disk| {
             all_or_nothing(turn, disk, outcome, |run| take_back(run, record, force))
         })?;

@@ -6,6 +6,14 @@ use clap::{Args, Parser, Subcommand, builder::PossibleValuesParser};
 
 use crate::model::{PROVIDERS, Protocol};
 
+const RECIPE_HELP: &str = r#"`ask --save NAME` and chat's /save write a recipe. To write your own, put this in a .toml file:
+
+  version = 1
+
+  [[calls]]
+  tool = "move_file"
+  arguments = { path = ".", where = { glob = ["*.log"] }, to = "Logs" }"#;
+
 /// Say what you want done to a folder. fileagent shows the plan, carries it out, and can undo all of it.
 #[derive(Debug, Parser)]
 #[command(name = "fileagent", version)]
@@ -53,6 +61,7 @@ pub(super) enum Command {
         action: Option<TrashAction>,
     },
     /// Replay a saved recipe without a model
+    #[command(after_long_help = RECIPE_HELP)]
     Run {
         /// A recipe's name, or the path of its file. With none, lists the saved recipes
         recipe: Option<String>,

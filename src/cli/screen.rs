@@ -101,6 +101,11 @@ impl Screen {
         self.write_line(Stream::Out, escape::text(text).trim_end_matches('\n'));
     }
 
+    /// How many rows of a list, newest first, to show. A terminal would scroll the newest away.
+    pub fn rows_wanted(&self) -> usize {
+        if self.out.is_terminal { 30 } else { usize::MAX }
+    }
+
     pub fn json(&self, value: &impl serde::Serialize) {
         let json = serde_json::to_string(value).unwrap_or_default();
         // JSON escapes only the lowest controls by itself; its escapes for the rest mean the same.

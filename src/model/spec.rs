@@ -163,7 +163,12 @@ pub(crate) fn describe_shared_once(tools: &[ToolSpec], small: bool) -> Vec<ToolS
             let first =
                 tools[..index].iter().find(|earlier| earlier.parameters.fields().contains(field));
             if let (Some(first), Shape::Object(inner)) = (first, &mut field.schema.shape) {
-                inner.iter_mut().for_each(|inner| inner.schema.description.clear());
+                for Field { schema, .. } in inner {
+                    schema.description.clear();
+                    if let Shape::Enum(_) = schema.shape {
+                        schema.shape = Shape::String;
+                    }
+                }
                 field.schema.description = format!("As in {}", first.name);
                 if small {
                     field.schema.shape = Shape::String;

@@ -37,6 +37,7 @@ pub(crate) struct Where {
     pub taken_after: Option<String>,
     /// Text inside, documents too
     pub containing: Option<String>,
+    pub not_containing: Option<String>,
     /// No bytes, or no entries
     pub empty: Option<bool>,
     /// Each identical copy but the oldest
@@ -74,7 +75,8 @@ pub(super) struct Filter {
     newer_than: Option<Timestamp>,
     taken_before: Option<civil::DateTime>,
     taken_after: Option<civil::DateTime>,
-    pub containing: Option<Needle>,
+    /// Each text, and whether a match holds it or lacks it.
+    texts: Vec<(Needle, bool)>,
     empty: Option<bool>,
     pub max_depth: usize,
 }
@@ -100,8 +102,19 @@ impl Filter {
         if written.glob.as_ref().is_some_and(Vec::is_empty) {
             return Err(Error::invalid("where.glob is empty; [\"*\"] matches everything"));
         }
-        if written.containing.as_deref() == Some("") {
-            return Err(Error::invalid("where.containing is empty; give the text to look for"));
+        let mut texts = Vec::new();
+        for (field, text, wanted) in [
+            ("containing", &written.containing, true),
+            ("not_containing", &written.not_containing, false),
+        ] {
+            match text.as_deref() {
+                Some("") => {
+                    let message = format!("where.{field} is empty; give the text to look for");
+                    return Err(Error::invalid(message));
+                }
+                Some(text) => texts.push((Needle::new(text, Options::default())?, wanted)),
+                None => {}
+            }
         }
         if written.max_depth == Some(0) {
             return Err(Error::invalid("where.max_depth starts at 1, the entries of path itself"));
@@ -112,8 +125,6 @@ impl Filter {
         let time =
             |text: &Option<String>| text.as_deref().map(|text| moment(text, zone)).transpose();
         let clock_time = |text| Ok::<_, Error>(time(text)?.map(|moment| zone.to_datetime(moment)));
-        let containing =
-            written.containing.as_deref().map(|text| Needle::new(text, Options::default()));
         Ok(Self {
             base,
             glob: written.glob.as_deref().map(globs).transpose()?,
@@ -125,7 +136,7 @@ impl Filter {
             newer_than: time(&written.newer_than)?,
             taken_before: clock_time(&written.taken_before)?,
             taken_after: clock_time(&written.taken_after)?,
-            containing: containing.transpose()?,
+            texts,
             empty: written.empty,
             max_depth: written.max_depth.unwrap_or(usize::MAX),
         })
@@ -162,14 +173,19 @@ impl Filter {
         (self.min_size.unwrap_or(0)..=self.max_size.unwrap_or(u64::MAX)).contains(&size)
     }
 
+    /// What one thread needs for [`accepts_contents`](Self::accepts_contents).
+    pub fn searchers(&self) -> Vec<Searcher> {
+        self.texts.iter().map(|(needle, _)| needle.searcher()).collect()
+    }
+
     pub fn accepts_contents(
         &self,
         access: Access<'_>,
-        searcher: Option<&mut Searcher>,
+        searchers: &mut [Searcher],
         item: &Item<'_>,
     ) -> Result<bool> {
         let by_date_taken = (self.taken_before, self.taken_after) != (None, None);
-        if !by_date_taken && searcher.is_none() {
+        if !by_date_taken && searchers.is_empty() {
             return Ok(true);
         }
         if item.kind != crate::workspace::EntryKind::File {
@@ -186,9 +202,15 @@ impl Filter {
                 return Ok(false);
             }
         }
-        searcher.map_or(Ok(true), |searcher| {
-            searcher.contains(access.documents, &item.open()?, item.name, access.job)
-        })
+        for (searcher, (_, wanted)) in searchers.iter_mut().zip(&self.texts) {
+            // A photo or a scan is not known to lack the text, so it matches neither way.
+            let holds =
+                searcher.contains(access.documents, &item.open()?, item.name, access.job)?;
+            if holds != Some(*wanted) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn below_base(&self, item: &Item<'_>) -> RelPath {
@@ -214,8 +236,17 @@ pub(crate) fn moment(text: &str, zone: &TimeZone) -> Result<Timestamp> {
             .find_map(|rest| format!("{text}{rest}").parse::<civil::DateTime>().ok());
         zone.to_timestamp(date?).ok()
     };
-    age().or_else(|| text.parse().ok()).or_else(date).ok_or_else(|| {
+    let named_day = || {
+        let today = zone.to_datetime(Timestamp::now()).date();
+        let day = match text.to_ascii_lowercase().as_str() {
+            "today" => today,
+            "yesterday" => today.yesterday().ok()?,
+            _ => return None,
+        };
+        zone.to_timestamp(day.into()).ok()
+    };
+    age().or_else(|| text.parse().ok()).or_else(date).or_else(named_day).ok_or_else(|| {
         Error::invalid(format!("{text:?} is not an age or a date"))
-            .hint("write it like \"90d\", \"2h\", \"5min\", \"6mo\" or \"2024-01-31\"")
+            .hint("write it like \"90d\", \"2h\", \"5min\", \"6mo\", \"today\" or \"2024-01-31\"")
     })
 }

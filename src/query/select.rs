@@ -7,9 +7,7 @@ use std::{
 
 use rayon::slice::ParallelSliceMut;
 
-use super::{
-    Access, Flow, Item, Kind, Missed, Reach, Where, duplicates, filter::Filter, text::Needle, walk,
-};
+use super::{Access, Flow, Item, Kind, Missed, Reach, Where, duplicates, filter::Filter, walk};
 use crate::{
     Error, Result,
     workspace::{Entry, EntryKind, LastLink, RelPath},
@@ -112,15 +110,15 @@ impl<'a> Query<'a> {
         new_state: impl Fn() -> S + Sync,
         on_match: impl Fn(&mut S, &Item<'_>) -> Result<()> + Sync,
     ) -> Result<(Vec<S>, Missed)> {
-        let new_state = || (new_state(), self.filter.containing.as_ref().map(Needle::searcher));
-        let (states, mut missed) = self.walk_in_scope(new_state, |(state, searcher), item| {
+        let new_state = || (new_state(), self.filter.searchers());
+        let (states, mut missed) = self.walk_in_scope(new_state, |(state, searchers), item| {
             let matches = self.filter.accepts_entry(item)?
                 && (!self.filter.limits_size() || self.filter.accepts_size(self.size_of(item)?))
                 && self
                     .copies
                     .iter()
                     .all(|(wanted, copies)| copies.contains_key(&item.path()) == *wanted)
-                && self.filter.accepts_contents(self.access, searcher.as_mut(), item)?;
+                && self.filter.accepts_contents(self.access, searchers, item)?;
             if !matches {
                 return Ok(Flow::Enter);
             }

@@ -14,7 +14,7 @@ use crate::{
     workspace::{Entry, RelPath, stem_and_extension},
 };
 
-const PLACEHOLDERS: &str = "{name} {stem} {ext} {dir} {kind} {n} {n:3} {year} {month} {day} {camera} {artist} {album} {title}";
+const PLACEHOLDERS: &str = "{name} {stem} {ext} {dir} {parent} {kind} {n} {n:3} {year} {month} {day} {camera} {artist} {album} {title}";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Part {
@@ -23,6 +23,7 @@ enum Part {
     Stem,
     Ext,
     Dir,
+    Parent,
     Kind,
     Number { width: usize },
     Date(&'static str),
@@ -78,6 +79,7 @@ impl Template {
                 ("stem", _) => Part::Stem,
                 ("ext", _) => Part::Ext,
                 ("dir", _) => Part::Dir,
+                ("parent", _) => Part::Parent,
                 ("kind", _) => Part::Kind,
                 ("year", _) => Part::Date("%Y"),
                 ("month", _) => Part::Date("%m"),
@@ -153,6 +155,12 @@ impl Template {
                     before_dir.get_or_insert(path.len());
                     path.extend(subject.dir.as_bytes());
                     after_dir = Some(path.len());
+                }
+                Part::Parent => {
+                    let folder =
+                        access.workspace.location().join(subject.entry.path.parent().as_path());
+                    let name = folder.file_name().map(|name| name.to_string_lossy().into_owned());
+                    path.extend(as_name(&name).as_bytes())
                 }
                 Part::Kind if subject.entry.stat.is_dir() => {
                     path.extend(Kind::Directory.noun().as_bytes())

@@ -8,7 +8,7 @@ use crate::{
     Error, Result,
     changes::Sidecars,
     query::{Purpose, Query, Where},
-    workspace::{Entry, LastLink, Workspace},
+    workspace::LastLink,
 };
 
 pub(super) struct DeleteFile;
@@ -54,13 +54,8 @@ impl Tool for DeleteFile {
                 if filter.duplicate == Some(true) || filter.duplicate_of.is_some() {
                     selection.spare_link_targets(context.access(), &base)?;
                 }
-                if filter.empty == Some(true)
-                    && leaves_a_folder_empty(workspace, &base, &selection.entries)
-                {
-                    selection.notes.push(
-                        "This leaves folders empty in turn, which another call would remove."
-                            .into(),
-                    );
+                if filter.duplicate == Some(true) && filter.everywhere != Some(true) {
+                    selection.spare_projects(workspace, &base);
                 }
                 let sidecars = selection.separate_sidecars(query, filter)?;
                 draft.notes = selection.notes;
@@ -82,16 +77,4 @@ impl Tool for DeleteFile {
         drop(entries);
         if arguments.confirm { context.apply(draft) } else { context.preview(draft) }
     }
-}
-
-fn leaves_a_folder_empty(workspace: &Workspace, base: &Entry, going: &[Entry]) -> bool {
-    going.chunk_by(|a, b| a.path.parent() == b.path.parent()).any(|siblings| {
-        let (parent, is_folder) = (siblings[0].path.parent(), siblings[0].stat.is_dir());
-        is_folder
-            && parent != base.path
-            && workspace
-                .folder(&parent)
-                .and_then(|folder| folder.entries())
-                .is_ok_and(|all| all.len() == siblings.len())
-    })
 }

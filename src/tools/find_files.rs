@@ -68,6 +68,8 @@ impl Tool for FindFiles {
     const EFFECT: Effect = Effect::Reads;
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {
+        // Nobody goes on from a summary of a whole folder to change all that it counted.
+        let is_summary = arguments.group_by.is_some() && arguments.r#where.is_none();
         let query = context.question(arguments.path, arguments.r#where)?;
         let offset = arguments.offset.unwrap_or(0);
         let wanted = Wanted {
@@ -87,7 +89,7 @@ impl Tool for FindFiles {
         };
         head.extend(lines.map(|lines| format!(", {}", count(lines, "line"))));
         let mut notes = totals.missed.notes();
-        if kept_whole > 0 {
+        if kept_whole > 0 && !is_summary {
             let matches = count(kept_whole, "match");
             notes.push(format!(
                 "A change would leave {matches} in hidden folders, repositories or bundles."

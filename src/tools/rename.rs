@@ -6,7 +6,7 @@ use std::{
     os::unix::ffi::{OsStrExt, OsStringExt},
 };
 
-use regex::bytes::{Captures, NoExpand, Regex};
+use regex::bytes::{Captures, Regex};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -21,7 +21,7 @@ use crate::{
 pub(super) struct Replace {
     old: String,
     new: String,
-    /// Then `new` takes $1, and a leading \L or \U sets its case
+    /// Then `new` takes $1, ${1:2} pads with zeros, a leading \L or \U sets case
     regex: Option<bool>,
 }
 
@@ -30,8 +30,28 @@ type Recase = fn(&str) -> String;
 pub(super) struct Renamer {
     recase: Option<Recase>,
     pattern: Regex,
-    new: String,
-    expands_groups: bool,
+    new: Vec<Piece>,
+}
+
+/// Part of the new text, as the regex crate expands it, and the width to which zeros pad it.
+struct Piece(String, usize);
+
+impl Piece {
+    fn split(new: &str, pattern: &Regex) -> Result<Vec<Self>> {
+        let padded = regex::Regex::new(r"\$\$|\$\{(\w+):([0-9]{1,2})\}").expect("it is valid");
+        let piece =
+            |text: &str, width| Ok(Self(replacement(text, pattern.capture_names())?, width));
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for found in padded.captures_iter(new) {
+            if let (Some(group), Some(width)) = (found.get(1), found.get(2)) {
+                pieces.push(piece(&new[done..found.get_match().start()], 0));
+                let width = width.as_str().parse().unwrap_or(0);
+                pieces.push(piece(&format!("${{{}}}", group.as_str()), width));
+                done = found.get_match().end();
+            }
+        }
+        pieces.into_iter().chain([piece(&new[done..], 0)]).collect()
+    }
 }
 
 impl Renamer {
@@ -52,8 +72,11 @@ impl Renamer {
                 Some((r"\U", rest)) => (Some(str::to_uppercase), rest.to_owned()),
                 _ => (None, new),
             };
-        let new = if expands_groups { replacement(&new, pattern.capture_names())? } else { new };
-        Ok(Self { recase, pattern, new, expands_groups })
+        let new = match expands_groups {
+            true => Piece::split(&new, &pattern)?,
+            false => vec![Piece(new.replace('$', "$$"), 0)],
+        };
+        Ok(Self { recase, pattern, new })
     }
 
     pub fn apply<'a>(&self, path: &'a RelPath) -> Result<Cow<'a, OsStr>> {
@@ -64,17 +87,7 @@ impl Renamer {
         let Some(name) = { forms }.find(|name| self.pattern.is_match(name)) else {
             return Ok(path.name().into());
         };
-        let renamed = match self.expands_groups {
-            true => self.pattern.replace_all(name, |groups: &Captures<'_>| {
-                let mut new = Vec::new();
-                groups.expand(self.new.as_bytes(), &mut new);
-                self.recase
-                    .zip(str::from_utf8(&new).ok())
-                    .map(|(recase, text)| recase(text).into_bytes())
-                    .unwrap_or(new)
-            }),
-            false => self.pattern.replace_all(name, NoExpand(self.new.as_bytes())),
-        };
+        let renamed = self.pattern.replace_all(name, |groups: &Captures<'_>| self.expand(groups));
         if matches!(&*renamed, b"" | b"." | b"..")
             || renamed.contains(&b'/')
             || renamed.contains(&0)
@@ -85,5 +98,17 @@ impl Renamer {
             )));
         }
         Ok(OsString::from_vec(renamed.into_owned()).into())
+    }
+
+    fn expand(&self, groups: &Captures<'_>) -> Vec<u8> {
+        let mut new = Vec::new();
+        for Piece(text, width) in &self.new {
+            let start = new.len();
+            groups.expand(text.as_bytes(), &mut new);
+            let zeros = (start + width).saturating_sub(new.len());
+            new.splice(start..start, std::iter::repeat_n(b'0', zeros));
+        }
+        let recased = self.recase.zip(str::from_utf8(&new).ok()).map(|(recase, text)| recase(text));
+        recased.map_or(new, String::into_bytes)
     }
 }

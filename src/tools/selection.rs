@@ -1,7 +1,7 @@
 //! What a change with `where` acts on.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -11,8 +11,23 @@ use crate::{
     Result,
     changes::{LONGEST_PLAN, Sidecars, check_length, may_change},
     query::{Access, Flow, Item, Query, Reach, Sample, Where, walk},
-    workspace::{Entry, EntryKind, LastLink, stem_and_extension},
+    workspace::{Entry, EntryKind, Folder, LastLink, RelPath, Workspace, stem_and_extension},
 };
+
+/// The files that mark a folder as a software project.
+const MANIFESTS: &[&str] = &[
+    "CMakeLists.txt",
+    "Cargo.toml",
+    "Gemfile",
+    "build.gradle",
+    "composer.json",
+    "go.mod",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "pyvenv.cfg",
+    "setup.py",
+];
 
 pub(super) struct Selection {
     /// In path order.
@@ -52,7 +67,7 @@ impl Selection {
         let mut notes = missed.notes();
         notes.extend(barred.note("private or disallowed item", |items| format!("Left {items}")));
         if !any_match.into_inner() {
-            notes.insert(0, "Nothing matches.".into());
+            notes.insert(0, "No file or folder matches.".into());
         }
         Ok(Self { entries, notes })
     }
@@ -85,6 +100,29 @@ impl Selection {
         self.notes
             .extend(spared.note("copy", |copies| format!("Left {copies} that links point at")));
         Ok(())
+    }
+
+    /// Takes out the files of software projects below `base`. Those need each of their files,
+    /// however many other projects have the same licence or library.
+    pub fn spare_projects(&mut self, workspace: &Workspace, base: &Entry) {
+        let has_manifest = |folder: &RelPath| {
+            let holds =
+                |folder: Folder| MANIFESTS.iter().any(|name| folder.stat(name.as_ref()).is_ok());
+            workspace.folder(folder).is_ok_and(holds)
+        };
+        let (mut is_project, mut spared) = (HashMap::new(), HashSet::new());
+        self.entries.retain(|entry| {
+            let above = entry.path.ancestors().take_while(|folder| !base.path.is_within(folder));
+            let outermost = above
+                .filter(|folder| *is_project.entry(folder.clone()).or_insert_with_key(has_manifest))
+                .last();
+            outermost.map(|project| spared.insert(project)).is_none()
+        });
+        let mut projects = Sample::default();
+        spared.into_iter().for_each(|project| projects.add(project));
+        self.notes.extend(projects.note("software project", |projects| {
+            format!("Left the copies in {projects}, which only where.everywhere enters")
+        }));
     }
 
     /// Takes out the sidecars, which go where their files go. One whose files are not selected

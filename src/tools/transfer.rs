@@ -46,7 +46,7 @@ impl Tool for MoveFile {
     type Arguments = Arguments;
     const NAME: &'static str = "move_file";
     const DESCRIPTION: &'static str = "Move or rename a file or folder; with `where` ({} is every file), all that matches \
-        under `path`. Then `to` may hold {name} {stem} {ext} {dir} {kind} {n} {n:3} {year} {month} {day} {camera} {artist} \
+        under `path`. Then `to` may hold {name} {stem} {ext} {dir} {parent} {kind} {n} {n:3} {year} {month} {day} {camera} {artist} \
         {album} {title}, as in photos/{year}/ or ep/{n:2}.{ext}. `replace` with no `to` renames in place. Or give `moves` alone.";
     const EFFECT: Effect = Effect::Changes;
 
@@ -58,8 +58,7 @@ impl Tool for MoveFile {
 impl Tool for CopyFile {
     type Arguments = Arguments;
     const NAME: &'static str = "copy_file";
-    const DESCRIPTION: &'static str =
-        "Copy a file or folder. Takes the same arguments as move_file.";
+    const DESCRIPTION: &'static str = "Copy a file or folder. Takes the same arguments as move_file; on_conflict replace brings a backup up to date.";
     const EFFECT: Effect = Effect::Changes;
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {

@@ -59,6 +59,7 @@ fn a_config_is_read_however_it_was_saved_but_never_from_the_root() {
     for bytes in [
         format!("\u{feff}{text}").into_bytes(),
         utf16,
+        text.replace("\r\n", "\r").into_bytes(),
         encoding_rs::WINDOWS_1252.encode(text).0.into(),
     ] {
         sandbox.configure(bytes);

@@ -353,3 +353,39 @@ fn a_backup_made_again_replaces_only_what_changed() {
     assert!(world.files().contains(&"backup/d/edited=2".into()));
     assert_eq!(world.call("copy_file", back_up).unwrap().data["count"], 0);
 }
+
+#[test]
+fn a_series_is_renumbered_and_flattened_by_its_folders() {
+    let world = World::of(&["s1/ep 4.mkv=a", "s2/ep 10.mkv=b", "s2/$5=c"]);
+    let pad = json!({"old": r"ep (\d+)", "new": "E${1:2} $${1:2}", "regex": true});
+    let arguments = json!({"path": ".", "where": {"kind": "video"}, "replace": pad, "to": "all/{parent} {name}"});
+    let output = world.change("move_file", arguments);
+    assert!(output.text.ends_with("That leaves 1 folder empty: s1."), "{}", output.text);
+    world.change("move_file", json!({"path": "s2/$5", "replace": {"old": "$5", "new": "$1"}}));
+    assert_eq!(world.files(), ["all/s1 E04 ${1:2}.mkv=a", "all/s2 E10 ${1:2}.mkv=b", "s2/$1=c"]);
+}
+
+#[test]
+fn removing_duplicates_does_not_break_a_project() {
+    let world = World::of(&["a=x", "a copy=x", "app/package.json", "app/lib/x.js=x"]);
+    let remove = |path, everywhere| {
+        let filter = json!({"duplicate": true, "everywhere": everywhere});
+        world.change("delete_file", json!({"path": path, "where": filter, "confirm": true})).text
+    };
+    assert!(remove(".", false).contains("1 software project"));
+    assert_eq!(world.files(), ["a=x", "app/lib/x.js=x", "app/package.json"]);
+    remove(".", true);
+    assert_eq!(world.files(), ["a=x", "app/package.json"]);
+}
+
+#[test]
+fn only_a_file_with_text_is_known_to_lack_a_phrase() {
+    let world = World::of(&["paid=Invoice, PAID", "due=Invoice", "note=hello", "scan=\0\0"]);
+    let delete = |filter| {
+        world.change("delete_file", json!({"path": ".", "where": filter, "confirm": true}))
+    };
+    delete(json!({"containing": "invoice", "not_containing": "paid"}));
+    assert_eq!(world.files().len(), 3);
+    delete(json!({"not_containing": "paid", "older_than": "yesterday"}));
+    assert_eq!(world.files(), ["paid=Invoice, PAID", "scan=\0\0"]);
+}

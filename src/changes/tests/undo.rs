@@ -167,3 +167,23 @@ fn emptying_reports_only_what_it_destroyed() {
         ("Destroyed 1 item (1 B).".into(), vec!["a".into()])
     );
 }
+
+#[test]
+fn undo_passes_over_what_was_restored_but_never_takes_it_away() {
+    let world = World::of(&["d/a", "d/b", "note=old"]);
+    let before = world.snapshot();
+    world
+        .call("delete_file", json!({"path": "d", "where": {"glob": ["*"]}, "confirm": true}))
+        .unwrap();
+    restore(&world, "d/a").unwrap();
+    world.reverse(Reversal::Undo(Some(1)), false).unwrap();
+    assert_eq!(world.snapshot(), before);
+
+    world.call("write_file", json!({"path": "note", "content": "new"})).unwrap();
+    let toolkit = world.toolkit();
+    toolkit
+        .restore(&toolkit.begin("", &Decision::Approved), "note", true, &Job::default())
+        .unwrap();
+    assert_eq!(world.reverse(Reversal::Undo(Some(3)), true).unwrap_err().kind, ErrorKind::NotFound);
+    assert_eq!(world.snapshot(), before);
+}

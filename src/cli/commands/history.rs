@@ -12,7 +12,7 @@ use crate::{
     },
     escape,
     tools::Toolkit,
-    units::clip,
+    units::{clip, count},
 };
 
 #[derive(Serialize)]
@@ -22,7 +22,9 @@ struct History {
     steps: Vec<String>,
 }
 
-pub fn show(app: &App, toolkit: &Toolkit, id: Option<u64>, limit: usize) -> Result<Exit, Failure> {
+pub fn show(app: &App, toolkit: &Toolkit, id: Option<u64>) -> Result<Exit, Failure> {
+    // A change takes two rows.
+    let limit = if app.flags.json { usize::MAX } else { app.screen.rows_wanted() / 2 };
     let history = match id {
         Some(id) => toolkit
             .store
@@ -45,8 +47,13 @@ pub fn show(app: &App, toolkit: &Toolkit, id: Option<u64>, limit: usize) -> Resu
             local_time(toolkit, change.time)
         )
     });
-    let lines: Vec<_> =
-        changes.chain(history.steps.iter().map(|step| format!("      {step}"))).collect();
+    let steps = history.steps.iter().map(|step| format!("      {step}"));
+    // Ids count from 1 with no gaps.
+    let earlier = history.changes.last().map_or(0, |oldest| oldest.id - 1);
+    let rest = (id.is_none() && earlier > 0).then(|| {
+        format!("… and {}; `fileagent history | less` lists all.", count(earlier, "earlier change"))
+    });
+    let lines: Vec<_> = changes.chain(steps).chain(rest).collect();
     app.screen.say(&if lines.is_empty() {
         "No changes were made under this root.".into()
     } else {

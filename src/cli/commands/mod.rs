@@ -35,7 +35,7 @@ pub(super) fn run(command: Command, flags: Flags, screen: &Arc<Screen>) -> Resul
         Command::Chat => repl::chat(app),
         Command::Ask { prompt } => ask::run(&app, &prompt.join(" ")),
         Command::Tool { name, arguments } => tool::run(&app, name.as_deref(), arguments.as_deref()),
-        Command::History { id } => history::show(&app, &app.toolkit()?, id, usize::MAX),
+        Command::History { id } => history::show(&app, &app.toolkit()?, id),
         Command::Undo { id, force } => history::reverse(&app, Reversal::Undo(id), force),
         Command::Redo(force) => history::reverse(&app, Reversal::Redo, force),
         Command::Trash { action } => trash::run(&app, action),

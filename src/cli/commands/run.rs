@@ -110,7 +110,7 @@ fn list(app: &App) -> String {
     let mut lines: Vec<_> = recipes.collect();
     lines.sort();
     if lines.is_empty() {
-        "No recipes are saved. `ask --save NAME` and /save make one.".into()
+        "No recipes are saved. `fileagent run --help` says how to make one.".into()
     } else {
         lines.join("\n")
     }

@@ -12,7 +12,7 @@ use crate::{
     },
     query::moment,
     tools::Toolkit,
-    units::{Size, count},
+    units::{Size, count, number},
 };
 
 #[derive(Serialize)]
@@ -58,7 +58,14 @@ fn list(app: &App, toolkit: &Toolkit) -> Result<Exit, Failure> {
     } else {
         let head =
             format!("The trash holds {}, {}:", count(items.len(), "item"), Size(bytes).exact());
-        let rows = items.iter().map(|item| {
+        let shown = items.len().min(app.screen.rows_wanted());
+        let rest = (shown < items.len()).then(|| {
+            format!(
+                "… and {} more; `fileagent trash | less` lists all.",
+                number((items.len() - shown) as u64)
+            )
+        });
+        let rows = items[..shown].iter().map(|item| {
             format!(
                 "{:>9}  {}  {}{}",
                 Size(item.bytes),
@@ -67,7 +74,7 @@ fn list(app: &App, toolkit: &Toolkit) -> Result<Exit, Failure> {
                 if item.folder { "/" } else { "" }
             )
         });
-        app.screen.say(&[head].into_iter().chain(rows).collect::<Vec<_>>().join("\n"));
+        app.screen.say(&[head].into_iter().chain(rows).chain(rest).collect::<Vec<_>>().join("\n"));
     }
     Ok(Exit::Done)
 }

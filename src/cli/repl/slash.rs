@@ -18,8 +18,6 @@ use crate::{
     model::Provider,
 };
 
-const HISTORY_SHOWN: usize = 10;
-
 pub(super) struct SlashCommand {
     pub name: &'static str,
     usage: &'static str,
@@ -72,8 +70,7 @@ impl Repl<'_> {
                 toolkit.reverse(&toolkit.begin("", &app.approver), reversal, force, &app.job())?
             }
             "/history" => {
-                return history::show(app, toolkit, id()?, HISTORY_SHOWN)
-                    .map(|_| ControlFlow::Continue(()));
+                return history::show(app, toolkit, id()?).map(|_| ControlFlow::Continue(()));
             }
             "/read-only" if app.flags.read_only => {
                 return Err(Error::new(

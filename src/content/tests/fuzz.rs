@@ -126,7 +126,7 @@ fn plain_text() {
         assert_eq!(paged, whole);
         if Format::of(bytes, "".as_ref()) == Format::Text {
             let found = needle.searcher().contains(&documents, &file, "".as_ref(), &job);
-            assert_eq!(found, Ok(page.text.contains(['e', 'E'])));
+            assert_eq!(found.map(|found| found == Some(true)), Ok(page.text.contains(['e', 'E'])));
         }
         if let Ok(edited) = edit.apply(&editable, u64::MAX) {
             assert!(!edited.text.contains(['e', '\n']));

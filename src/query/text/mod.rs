@@ -148,16 +148,17 @@ pub(crate) struct Searcher {
 }
 
 impl Searcher {
-    /// Whether `file` holds the needle. Fails if it should have had text, but could not be read.
+    /// Whether `file` holds the needle, if it has text at all. Fails if it should have had text, but
+    /// could not be read.
     pub fn contains(
         &mut self,
         documents: &Documents,
         file: &File,
         name: &OsStr,
         job: &Job,
-    ) -> Result<bool> {
+    ) -> Result<Option<bool>> {
         let hits = self.search(documents, file, name, job, &mut |_| ControlFlow::Break(()))?;
-        Ok(hits.is_some_and(|hits| hits > 0))
+        Ok(hits.map(|hits| hits > 0))
     }
 
     /// Passes each matching line to `found`, and counts them. `None` is for a file with no text.
@@ -188,6 +189,6 @@ impl Searcher {
         let Some(text) = documents.text(file, format, job)? else { return Ok(None) };
         let mut scan = Scan::new(needle.in_prose.as_ref().unwrap_or(&needle.in_lines), found);
         scan.document(&text);
-        Ok(Some(scan.hits))
+        Ok((!text.trim().is_empty()).then_some(scan.hits))
     }
 }
