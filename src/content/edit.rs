@@ -55,12 +55,19 @@ impl Edit {
 
     /// The number of the line on which each match starts.
     pub fn lines_matched<'a>(&'a self, file: &'a Editable) -> impl Iterator<Item = u64> + 'a {
-        let (text, mut line, mut counted) = (file.text(), 1, 0);
-        self.matches(text).map(move |found| {
-            line += text[counted..found.start()].matches('\n').count() as u64;
-            counted = found.start();
-            line
-        })
+        line_numbers(file.text(), self.matches(file.text()))
+    }
+
+    /// The same for each place that `old` could mean: `aa` could mean two in `aaa`, though only one
+    /// of them can be replaced. A pattern such as `a+` means only its whole matches.
+    pub fn lines_meant<'a>(&'a self, file: &'a Editable) -> impl Iterator<Item = u64> + 'a {
+        let (text, mut matches) = (file.text(), self.matches(file.text()));
+        let places = std::iter::successors(matches.next(), move |last| match self.expands {
+            true => matches.next(),
+            false if last.start() == text.len() => None,
+            false => self.old.find_at(text, text.ceil_char_boundary(last.start() + 1)),
+        });
+        line_numbers(text, places)
     }
 
     /// `file` with every match replaced, unless that is larger than `most` bytes.
@@ -101,6 +108,18 @@ impl Edit {
     fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = regex::Match<'a>> {
         self.old.find_iter(text).filter(|found| found.start() < text.len() || !text.ends_with('\n'))
     }
+}
+
+fn line_numbers<'a>(
+    text: &'a str,
+    matches: impl Iterator<Item = regex::Match<'a>>,
+) -> impl Iterator<Item = u64> {
+    let (mut line, mut counted) = (1, 0);
+    matches.map(move |found| {
+        line += text[counted..found.start()].matches('\n').count() as u64;
+        counted = found.start();
+        line
+    })
 }
 
 /// Leaves out what `new` and the `old` part of `text` share at either end, so that it keeps its bytes.

@@ -115,11 +115,11 @@ impl Editor<'_> {
     fn one(&self, entry: Entry, arguments: &Arguments) -> Result<Option<Target>> {
         let (bytes, path) = (self.read(&entry)?, &entry.path);
         let file = editable(&entry, &bytes)?;
-        match self.edit.lines_matched(&file).count() {
+        match self.edit.lines_meant(&file).count() {
             0 => Err(absent(&entry, file.text(), &arguments.old)),
             times @ 2.. if arguments.all != Some(true) => {
                 let mut lines: Vec<_> =
-                    self.edit.lines_matched(&file).take(5).map(|line| line.to_string()).collect();
+                    self.edit.lines_meant(&file).take(5).map(|line| line.to_string()).collect();
                 lines.dedup();
                 let message = format!(
                     "old occurs {} in {path}, first on line {}",

@@ -49,3 +49,12 @@ fn many_files_change_together_or_not_at_all() {
     );
     assert_eq!(scratch.call("edit_file", edit("new")).unwrap().data["count"], 0);
 }
+
+#[test]
+fn text_that_overlaps_itself_does_not_occur_once() {
+    let scratch = Scratch::with(&[("a", b"x\nx\nx\n"), ("b", b"aaa")]);
+    let twice = scratch.refusal("edit_file", json!({"path": "a", "old": "x\nx", "new": "y"}));
+    assert!(twice.message.contains("2 times"), "{twice}");
+    scratch.text("edit_file", json!({"path": "b", "old": "a+", "new": "y", "regex": true}));
+    assert_eq!(scratch.read("b"), b"y");
+}
