@@ -17,8 +17,9 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 
 /// Runs `future` to its end on this thread.
 ///
-/// Unlike tokio's own `block_on`, this does not panic when the caller is inside another runtime.
+/// Unlike tokio's own `block_on`, this does not panic when the caller is inside another runtime, or
+/// inside this function, as a destructor that a future runs may be.
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     let _context = RUNTIME.enter();
-    futures_executor::block_on(tokio::task::unconstrained(future))
+    pollster::block_on(tokio::task::unconstrained(future))
 }

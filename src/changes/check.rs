@@ -54,9 +54,9 @@ impl<'a> Draft<'a> {
             steps.push(Step { stamp, action: Action::Trash { from, original, replaced } });
             access.job.check()
         };
-        self.deletions
-            .into_iter()
-            .try_for_each(|deletion| to_trash(deletion.entry, deletion.original, false))?;
+        self.deletions.into_iter().try_for_each(|deletion| {
+            to_trash(deletion.entry, deletion.original, deletion.replaced)
+        })?;
         replaced.into_iter().try_for_each(|entry| to_trash(entry, None, true))?;
         for Transfer { mode, from, to, sidecars, merged } in self.transfers {
             let followers: Vec<_> = sidecars

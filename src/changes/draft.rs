@@ -53,6 +53,8 @@ pub(super) struct Deletion {
     pub entry: Entry,
     /// The identical file that stays.
     pub original: Option<RelPath>,
+    /// It goes because a new file takes its name.
+    pub replaced: bool,
 }
 
 /// Nothing here touches the disk. [`check`](Self::check) turns it into a plan, or refuses it whole.
@@ -98,8 +100,8 @@ impl<'a> Draft<'a> {
     /// Sends `entry` to the trash. If it goes for being a copy of `original`, that must still be
     /// unchanged when the plan is applied.
     pub fn delete(&mut self, entry: Entry, original: Option<&Entry>) {
-        self.deletions
-            .push(Deletion { entry, original: original.map(|original| original.path.clone()) });
+        let path = original.map(|original| original.path.clone());
+        self.deletions.push(Deletion { entry, original: path, replaced: false });
         self.guards.extend(original.cloned());
     }
 

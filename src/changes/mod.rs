@@ -6,6 +6,7 @@
 //! restoring from the trash build the opposite record in `invert`, and take the same way from there.
 
 mod approval;
+mod arrivals;
 mod check;
 mod copy;
 mod destroy;
@@ -43,6 +44,7 @@ pub use self::{
     undo::Reversal,
 };
 pub(crate) use self::{
+    arrivals::Arrivals,
     check::{LONGEST_PLAN, check_length},
     copy::copy_bytes,
     draft::{Draft, Mode, NewFile, OnConflict},

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::{
+    arrivals::{self, conflict_notes},
     draft::{Draft, Mode, OnConflict, Transfer},
     layout::{Layout, Occupant, not_a_folder, numbered},
     sidecars,
@@ -34,11 +35,7 @@ impl<'a> Draft<'a> {
             }
             self.drop_skipped(placement.skipped, &mut skipped);
         };
-        self.notes
-            .extend(skipped.note("item", |items| format!("Skipped {items} whose target is taken")));
-        self.notes.extend(
-            renamed.note("item", |items| format!("Numbered {items} whose target was taken")),
-        );
+        self.notes.extend(conflict_notes(&skipped, &renamed));
         self.drop_copies_made_before(&mut replaced)?;
         Ok((layout, replaced))
     }
@@ -193,16 +190,11 @@ impl<'a> Draft<'a> {
                     _ if from.path.is_within(&old.path) => {
                         conflict(format!("{} cannot replace {}", from.path, old.path))
                     }
-                    true if !from.stat.is_dir() => {
-                        conflict(format!("{} is a folder, which a file never replaces", old.path))
-                    }
+                    true if !from.stat.is_dir() => Err(arrivals::file_over_folder(&old.path)),
                     _ => Ok(old),
                 }
             }
-            Occupant::Existing(old) => {
-                Err(Error::new(ErrorKind::Exists, format!("{} already exists", old.path))
-                    .hint("choose another name, or set on_conflict to rename, skip or replace"))
-            }
+            Occupant::Existing(old) => Err(arrivals::taken(&old.path)),
             _ => conflict(format!("{target} is needed both for {} and as a folder", from.path)),
         }
     }

@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::{cursor::FileCursor, encoding::is_utf16, unreadable};
+use super::{compression::Compression, cursor::FileCursor, encoding::is_utf16, unreadable};
 use crate::{Result, workspace::stem_and_extension};
 
 /// As far as git looks for the NUL that makes a file binary.
@@ -23,7 +23,8 @@ pub(crate) enum Format {
     /// Microsoft's older container: `.xls`, `.doc`, and any Office file that has a password.
     Ole,
     Tar,
-    Gzip,
+    /// A tar or one other file, compressed as a whole.
+    Compressed(Compression),
     /// Photos, music, programs and all the rest.
     Binary,
 }
@@ -40,10 +41,12 @@ impl Format {
             [b'%', b'P', b'D', b'F', b'-', b'0'..=b'9', ..] => return Self::Pdf,
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => return Self::Zip,
             [0xd0, 0xcf, 0x11, 0xe0, ..] => return Self::Ole,
-            [0x1f, 0x8b, ..] => return Self::Gzip,
             // UTF-32, whose mark starts like that of UTF-16.
             [0xff, 0xfe, 0, 0, ..] => return Self::Binary,
             _ => {}
+        }
+        if let Some(compression) = Compression::of(head) {
+            return Self::Compressed(compression);
         }
         let is_wide = Encoding::for_bom(head).is_some_and(|(marked, _)| is_utf16(marked));
         let is_binary = !is_wide && is_binary(head);
@@ -83,7 +86,15 @@ impl Format {
 
     /// Whether a parser may find text in it.
     pub fn may_be_document(self) -> bool {
-        matches!(self, Self::Html | Self::Mail | Self::Pdf | Self::Zip | Self::Ole | Self::Gzip)
+        matches!(
+            self,
+            Self::Html | Self::Mail | Self::Pdf | Self::Zip | Self::Ole | Self::Compressed(_)
+        )
+    }
+
+    /// Whether it has members, as the documents that are zip files inside do too.
+    pub fn is_archive(self) -> bool {
+        matches!(self, Self::Zip | Self::Tar | Self::Compressed(_))
     }
 }
 
@@ -124,8 +135,9 @@ mod tests {
 
     #[test]
     fn content_decides_and_the_name_only_breaks_ties() {
-        let cases: [(&[u8], &str, Format); 14] = [
+        let cases: [(&[u8], &str, Format); 15] = [
             (b"just words", "a.pdf", Format::Text),
+            (b"BZh9 is my seat", "a.bz2", Format::Text),
             (b"%PDF-1.7\n", "a.txt", Format::Pdf),
             (b"\r\njunk%PDF-1.4", "a.PDF", Format::Pdf),
             (b"a PDF starts with %PDF-1.4", "a.md", Format::Text),

@@ -9,6 +9,7 @@
 pub(crate) mod archive;
 mod blocks;
 mod cache;
+mod compression;
 mod cursor;
 mod details;
 mod documents;

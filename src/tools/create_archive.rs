@@ -1,6 +1,7 @@
 //! `create_archive`: pack a file, a folder or the matches of a `where` into one new archive.
 
 use std::{
+    collections::HashSet,
     fs::File,
     io::{self, Read},
     os::unix::ffi::OsStringExt,
@@ -16,7 +17,7 @@ use crate::{
     content::archive::{Member, MemberKind, Packing, Writer},
     query::{Access, Flow, Purpose, Query, Reach, Sample, Where, has_extension, walk},
     units::{Size, count},
-    workspace::{Entry, EntryKind, LastLink, RelPath},
+    workspace::{Entry, EntryKind, LastLink, RelPath, Workspace},
 };
 
 /// Formats that deflate cannot shrink.
@@ -78,8 +79,8 @@ impl Tool for CreateArchive {
         );
 
         // What other users could not read before, they must not read in the archive.
-        let is_shared = members.iter().all(|(entry, _)| entry.stat.mode & 0o004 != 0);
-        let attributes = Attributes { mode: (!is_shared).then_some(0o600), modified: None };
+        let mode = (!others_may_read(access.workspace, &members)).then_some(0o600);
+        let attributes = Attributes { mode, modified: None };
 
         let ticket = draft.create(NewFile { path: to, size: None, replaces: None });
         draft.produce(move |stage| {
@@ -151,6 +152,16 @@ fn list(
     notes.extend(special.note("special file", |files| format!("Left out {files}")));
     members.sort_unstable_by(|a, b| a.0.path.cmp(&b.0.path));
     Ok(members)
+}
+
+/// It takes the right to read each member, and to pass through every folder above it.
+fn others_may_read(workspace: &Workspace, members: &[(Entry, Member)]) -> bool {
+    let mut seen = HashSet::new();
+    members.iter().all(|(entry, _)| {
+        let mut above = entry.path.ancestors().take_while(|folder| seen.insert(folder.clone()));
+        entry.stat.mode & 0o004 != 0
+            && above.all(|folder| workspace.stat(&folder).is_ok_and(|stat| stat.mode & 0o001 != 0))
+    })
 }
 
 fn pack(

@@ -12,17 +12,19 @@ use std::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Context, Effect, Output, Tool};
+use super::{Context, Effect, Output, Tool, archived};
 use crate::{
     Error, ErrorKind, Result, Unit,
-    changes::{Attributes, Draft, NewFile, Stage, Ticket, check_length, copy_bytes},
+    changes::{
+        Arrivals, Attributes, Draft, NewFile, OnConflict, Stage, Ticket, check_length, copy_bytes,
+    },
     content::{
-        self, Blocks,
+        self,
         archive::{Archive, Contents, Member, MemberKind, shown},
     },
     query::Sample,
     units::Size,
-    workspace::{LastLink, RelPath, Workspace, is_reserved},
+    workspace::{Globs, LastLink, RelPath, Workspace, is_reserved},
 };
 
 /// The longest path that Linux takes in one call.
@@ -38,13 +40,16 @@ pub(super) struct Arguments {
     path: String,
     /// The folder to unpack into
     to: String,
+    /// Globs
+    only: Option<Vec<String>>,
+    on_conflict: Option<OnConflict>,
 }
 
 impl Tool for ExtractArchive {
     type Arguments = Arguments;
     const NAME: &'static str = "extract_archive";
-    const DESCRIPTION: &'static str = "Unpack a zip, tar or gzip archive into a folder.";
-    const EFFECT: Effect = Effect::Adds;
+    const DESCRIPTION: &'static str = "Unpack a zip, tar, gz, bz2, xz or zst into a folder.";
+    const EFFECT: Effect = Effect::Changes;
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {
         let workspace = context.workspace();
@@ -54,26 +59,35 @@ impl Tool for ExtractArchive {
             return Err(Error::new(ErrorKind::Conflict, format!("{to} is a file, not a folder")));
         }
         let (file, about) = (workspace.open_unchanged(&entry)?, content::about(&entry.path));
-        let format =
-            Blocks::open(&file, &mut Vec::new()).map_err(&about)?.format(entry.path.name());
-        let archive = Archive {
-            file: &file,
-            name: entry.path.name(),
-            format,
-            zone: context.zone(),
-            job: context.job(),
-        };
+        let archive = archived::archive(context, &entry.path, &file).map_err(&about)?;
+        if arguments.only.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::invalid("only is empty; leave it out to extract everything"));
+        }
 
-        let mut planner = Planner { to: &to, draft: context.draft(), so_far: Planned::default() };
+        let mut draft = context.draft();
+        draft.on_conflict = arguments.on_conflict.unwrap_or_default();
+        let mut planner = Planner {
+            workspace,
+            from: &entry.path,
+            to: &to,
+            only: arguments.only.as_deref().map(Globs::new).transpose()?,
+            arrivals: Arrivals::new(&draft),
+            draft,
+            so_far: Planned::default(),
+        };
         context.job().begin("Reading", None, Unit::Items);
         let mut add = |member: Member, contents: Contents<'_>| {
-            contents.check()?;
-            planner.add(member)?;
+            planner.add(member, contents.check())?;
             archive.check_expansion(planner.so_far.bytes)?;
             archive.job.advance(1)
         };
         archive.scan(&mut add).map_err(&about)?;
-        let Planner { so_far: Planned { tickets, bytes, left_out, .. }, mut draft, .. } = planner;
+        let Planned { tickets, bytes, chosen, left_out, .. } = planner.so_far;
+        let Planner { mut draft, arrivals, only, .. } = planner;
+        if only.is_some() && chosen == 0 {
+            draft.notes.push("No entry matches only; read_file lists them.".into());
+        }
+        draft.notes.extend(arrivals.notes());
         check_space(workspace, &to, bytes)?;
         draft.notes.extend(left_out.note("entry", |entries| format!("Left out {entries}")));
         draft.unpacks = true;
@@ -92,7 +106,11 @@ impl Tool for ExtractArchive {
 }
 
 struct Planner<'a> {
+    workspace: &'a Workspace,
+    from: &'a RelPath,
     to: &'a RelPath,
+    only: Option<Globs>,
+    arrivals: Arrivals<'a>,
     draft: Draft<'a>,
     so_far: Planned,
 }
@@ -101,21 +119,41 @@ struct Planner<'a> {
 struct Planned {
     /// For each member, where it is written: nowhere, once, or again for each hard link to it.
     tickets: Vec<Vec<Ticket>>,
-    /// The index and size of each file, for hard links to find.
+    /// The index and size of each file that can be read, for hard links to find.
     files: HashMap<RelPath, (usize, u64)>,
     links: HashSet<RelPath>,
     bytes: u64,
     name_bytes: usize,
+    /// How many members were asked for.
+    chosen: usize,
     left_out: Sample,
 }
 
 impl Planner<'_> {
-    fn add(&mut self, member: Member) -> Result<()> {
+    /// `readable` says whether the member's bytes can be had, which matters only if it is wanted.
+    fn add(&mut self, member: Member, readable: Result<()>) -> Result<()> {
         let name = self.admit(&member.name)?;
-        let (index, path, so_far) =
-            (self.so_far.tickets.len(), self.to.join(&name), &mut self.so_far);
+        let (index, path) = (self.so_far.tickets.len(), self.to.join(&name));
+        let (is_chosen, is_exposed) = (self.is_chosen(&name), self.would_expose(&name));
+        let so_far = &mut self.so_far;
         so_far.tickets.push(Vec::new());
         check_length(index + 1)?;
+        match member.kind {
+            MemberKind::File if readable.is_ok() => {
+                _ = so_far.files.insert(name.clone(), (index, member.size))
+            }
+            MemberKind::Link(_) => _ = so_far.links.insert(name.clone()),
+            _ => {}
+        }
+        if !is_chosen {
+            return Ok(());
+        }
+        so_far.chosen += 1;
+        if is_exposed {
+            so_far.left_out.add(format_args!("{name} (private, but not at {path})"));
+            return Ok(());
+        }
+        readable?;
         let (source, size) = match &member.kind {
             // The entry `./` stands for `to`, whose mode is not the archive's to set.
             MemberKind::Folder => {
@@ -130,7 +168,6 @@ impl Planner<'_> {
             }
             MemberKind::File => (index, member.size),
             MemberKind::Link(target) => {
-                so_far.links.insert(name.clone());
                 if !stays_inside(&name, target) {
                     so_far.left_out.add(format_args!(
                         "{name} (a link to {}, which may lead outside)",
@@ -156,9 +193,7 @@ impl Planner<'_> {
                 return Ok(());
             }
         };
-        if member.kind == MemberKind::File {
-            so_far.files.insert(name, (index, size));
-        }
+        let Some(path) = self.arrivals.place(&mut self.draft, path)? else { return Ok(()) };
         so_far.bytes = so_far.bytes.saturating_add(size);
         so_far.tickets[source].push(self.draft.create(NewFile {
             path,
@@ -166,6 +201,21 @@ impl Planner<'_> {
             replaces: None,
         }));
         Ok(())
+    }
+
+    /// A folder that matches is taken with all that it holds.
+    fn is_chosen(&self, name: &RelPath) -> bool {
+        let mut upwards = [name.clone()].into_iter().chain(name.ancestors());
+        self.only
+            .as_ref()
+            .is_none_or(|only| upwards.any(|path| only.matches(path.name(), || path.clone())))
+    }
+
+    /// The built-in private names are so anywhere, but a pattern may hold for one place alone.
+    fn would_expose(&self, name: &RelPath) -> bool {
+        !self.workspace.policy().private.is_empty()
+            && archived::is_private(self.workspace, self.from, name)
+            && !self.workspace.is_private(&self.to.join(name))
     }
 
     /// A member's path below `to`, unless it would land anywhere else.

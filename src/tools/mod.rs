@@ -1,5 +1,6 @@
 //! The tools, and the [`Toolkit`] through which every front end calls them.
 
+mod archived;
 pub(crate) mod arguments;
 mod compare_paths;
 #[cfg(test)]

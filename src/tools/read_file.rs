@@ -7,15 +7,15 @@ use encoding_rs::Encoding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Effect, Output, Tool, reply};
+use super::{Context, Effect, Output, Tool, archived, reply};
 use crate::{
     Error, ErrorKind, Result,
     content::{
         self, Blocks, Extent, Format, Page, Place,
-        archive::{Archive, Member, MemberKind, shown},
+        archive::{Member, MemberKind, shown},
     },
     units::{Size, count, number},
-    workspace::{LastLink, RelPath},
+    workspace::{LastLink, RelPath, Stat},
 };
 
 /// Room for the closing lines, which say what was shown and how to get the rest.
@@ -50,8 +50,7 @@ struct Data {
 impl Tool for ReadFile {
     type Arguments = Arguments;
     const NAME: &'static str = "read_file";
-    const DESCRIPTION: &'static str =
-        "Read a text file or document (PDF, Office, mail), or list an archive.";
+    const DESCRIPTION: &'static str = "Read a text file or document (PDF, Office, mail), or list an archive; a.zip/b.txt is a file in it.";
     const EFFECT: Effect = Effect::Reads;
 
     fn run(&self, context: &Context<'_>, arguments: Arguments) -> Result<Output> {
@@ -65,8 +64,8 @@ impl Tool for ReadFile {
                 "tail counts from the end, so it cannot go with offset or column",
             ));
         }
-        let path = context.workspace().existing(&arguments.path, LastLink::Follow)?.path;
-        let (file, stat) = context.workspace().open_file(&path)?;
+        let (path, file) = open(context, &arguments.path)?;
+        let stat = Stat::of(&file).map_err(|error| Error::io(&path, error))?;
         let reader = Reader {
             context,
             path: &path,
@@ -87,6 +86,17 @@ impl Tool for ReadFile {
                 label => reader.read(label.map(encoding).transpose()?),
             };
         output.map_err(content::about(&path))
+    }
+}
+
+fn open(context: &Context<'_>, typed: &str) -> Result<(RelPath, File)> {
+    match context.workspace().existing(typed, LastLink::Follow) {
+        Ok(entry) => context.workspace().open_file(&entry.path).map(|(file, _)| (entry.path, file)),
+        // The path goes on through a file.
+        Err(error) if error.kind == ErrorKind::Conflict => {
+            archived::open(context, typed)?.ok_or(error)
+        }
+        Err(error) => Err(error),
     }
 }
 
@@ -137,9 +147,7 @@ impl Reader<'_> {
                 }
                 Ok(output)
             }
-            None if matches!(format, Format::Zip | Format::Tar | Format::Gzip) => {
-                self.listing(format)
-            }
+            None if format.is_archive() => self.listing(),
             None => Err(Error::new(
                 ErrorKind::Unsupported,
                 "this is a binary file, with no text to read",
@@ -200,6 +208,8 @@ impl Reader<'_> {
 
     /// Here `offset`, `limit` and `tail` count bytes.
     fn bytes(&self) -> Result<Output> {
+        let archive = archived::archive(self.context, self.path, self.file)?;
+        archived::require_all_public(self.context.workspace(), self.path, &archive)?;
         let most = self.most.lines.min(self.most.chars as u64 / 4 * 3);
         let start = self
             .start
@@ -222,9 +232,8 @@ impl Reader<'_> {
     }
 
     /// Here they count entries.
-    fn listing(&self, format: Format) -> Result<Output> {
-        let (zone, job) = (self.context.zone(), self.context.job());
-        let archive = Archive { file: self.file, name: self.path.name(), format, zone, job };
+    fn listing(&self) -> Result<Output> {
+        let archive = archived::archive(self.context, self.path, self.file)?;
         let most = self.most.lines.min(self.most.chars as u64 / 8) as usize;
         let (mut rows, mut total, mut bytes) = (std::collections::VecDeque::new(), 0, 0_u64);
         let mut obstacle = None;

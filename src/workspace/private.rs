@@ -134,7 +134,7 @@ fn trace(path: &Path) -> (Vec<PathBuf>, PathBuf) {
 fn holds_secrets(folder: &RelPath, name: &OsStr) -> bool {
     let name = fold_case(name.as_bytes());
     // A backup or a compressed copy holds the same.
-    let original = ["~", ".bak", ".old", ".orig", ".gz"]
+    let original = ["~", ".bak", ".old", ".orig", ".gz", ".bz2", ".xz", ".zst"]
         .iter()
         .find_map(|ending| name.strip_suffix(ending.as_bytes()));
     let name = original.unwrap_or(&name);

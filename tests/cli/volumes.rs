@@ -87,6 +87,20 @@ fn privileged_a_full_disk_changes_nothing() {
 
 #[test]
 #[ignore = "needs root"]
+fn privileged_an_archive_that_does_not_fit_is_refused_before_it_is_unpacked() {
+    let big = "x".repeat(600_000);
+    let sandbox = Sandbox::with(&[("d/a", &big), ("d/b", &big)]);
+    let _mount = Mount::tiny(&sandbox, &sandbox.root.join("small"));
+    sandbox.tool("create_archive", json!({"path": "d", "to": "d.zip"}));
+    let before = sandbox.state();
+    let reply = sandbox.tool("extract_archive", json!({"path": "d.zip", "to": "small/new"}));
+    assert!(reply["text"].to_string().contains("is free"), "{reply}");
+    assert_eq!(sandbox.state(), before);
+    undoable(&sandbox, "extract_archive", json!({"path": "d.zip", "to": "small", "only": ["a"]}));
+}
+
+#[test]
+#[ignore = "needs root"]
 fn privileged_the_trash_can_be_emptied_when_the_journals_disk_is_full() {
     let mut sandbox = Sandbox::with(&[]);
     let _mount = Mount::tiny(&sandbox, &sandbox.home);

@@ -1,4 +1,4 @@
-//! Zip, tar and gzip archives, as streams of members. Nothing here touches the disk by name.
+//! Zip files, tars and compressed files, as streams of members. Nothing here touches the disk by name.
 
 mod read;
 mod write;

@@ -8,7 +8,6 @@ use std::{
     io::{self, BufReader, Read, Seek, SeekFrom, Write},
 };
 
-use flate2::read::MultiGzDecoder;
 use jiff::{Timestamp, civil, tz::TimeZone};
 use tar::EntryType;
 use zip::{CompressionMethod, ExtraField, ZipArchive, read::ZipFile};
@@ -31,7 +30,7 @@ const LONGEST_LINK: u64 = 4096;
 
 pub(crate) struct Archive<'a> {
     pub file: &'a File,
-    /// A lone gzip file's member is named after it.
+    /// A lone compressed file's member is named after it.
     pub name: &'a OsStr,
     pub format: Format,
     /// Zip files state times by the local clock.
@@ -73,35 +72,35 @@ impl Contents<'_> {
 type Visit<'a> = &'a mut dyn FnMut(Member, Contents) -> Result<()>;
 
 impl Archive<'_> {
-    /// Visits each member. Since a gzip stream must be expanded to be passed over, it is refused as
-    /// soon as it is known to be a bomb.
+    /// Visits each member. Since a compressed stream must be expanded to be passed over, it is
+    /// refused as soon as it is known to be a bomb.
     pub fn scan(&self, visit: Visit) -> Result<()> {
         let bytes = FileCursor::at(self.file, 0);
         let allowance = Cell::new(MOST_HEADERS);
         match self.format {
             Format::Zip => self.scan_zip(BufReader::new(bytes), visit),
             Format::Tar => {
-                let mut tar = tar::Archive::new(Metered {
-                    inner: bytes,
-                    allowance: &allowance,
-                    job: self.job,
-                });
-                self.scan_tar(tar.entries_with_seek().map_err(broken)?, &allowance, visit)
-            }
-            Format::Gzip => {
-                let mut head = Vec::new();
-                MultiGzDecoder::new(bytes).take(512).read_to_end(&mut head).map_err(broken)?;
-                if Format::of(&head, "".as_ref()) != Format::Tar {
-                    return self.scan_lone_file(bytes, visit);
+                let mut tar = tar::Archive::new(Metered::new(bytes, &allowance, self.job));
+                self.scan_tar(tar.entries_with_seek().map_err(broken)?, &allowance, visit)?;
+                // The crate takes the end of the file, or any place past it, for the end of the tar.
+                match tar.into_inner().ran_dry {
+                    true => Err(damaged("it is cut short")),
+                    false => Ok(()),
                 }
-                let inner = MultiGzDecoder::new(bytes);
-                let mut tar =
-                    tar::Archive::new(Metered { inner, allowance: &allowance, job: self.job });
+            }
+            Format::Compressed(compression) => {
+                let expanded = || compression.expand(BufReader::with_capacity(64 * 1024, bytes));
+                let mut head = Vec::new();
+                expanded().take(512).read_to_end(&mut head).map_err(broken)?;
+                if Format::of(&head, "".as_ref()) != Format::Tar {
+                    return self.scan_lone_file(expanded, visit);
+                }
+                let mut tar = tar::Archive::new(Metered::new(expanded(), &allowance, self.job));
                 self.scan_tar(tar.entries().map_err(broken)?, &allowance, visit)?;
                 // The checksum of it all comes last.
                 io::copy(&mut tar.into_inner(), &mut io::sink()).map(drop).map_err(broken)
             }
-            _ => Err(unsupported("the file is not a zip, tar or gzip archive")),
+            _ => Err(unsupported("the file is not a zip, tar, gzip, bzip2, xz or zstd archive")),
         }
     }
 
@@ -229,9 +228,9 @@ impl Archive<'_> {
         Ok(())
     }
 
-    /// The size that a gzip file states wraps at 4 GB, so it is measured.
-    fn scan_lone_file(&self, bytes: FileCursor, visit: Visit) -> Result<()> {
-        let (mut reader, mut size) = (MultiGzDecoder::new(bytes), 0);
+    /// Its size is measured, since few state one and that of gzip wraps at 4 GB.
+    fn scan_lone_file<R: Read>(&self, expanded: impl Fn() -> R, visit: Visit) -> Result<()> {
+        let (mut reader, mut size) = (expanded(), 0);
         while let read @ 1.. =
             io::copy(&mut (&mut reader).take(1 << 24), &mut io::sink()).map_err(broken)?
         {
@@ -241,7 +240,7 @@ impl Archive<'_> {
         }
         let name = stem_and_extension(self.name).0.to_vec();
         let member = Member { name, kind: MemberKind::File, size, mode: None, modified: None };
-        visit(member, Contents { reader: Ok(&mut MultiGzDecoder::new(bytes)), size, job: self.job })
+        visit(member, Contents { reader: Ok(&mut expanded()), size, job: self.job })
     }
 }
 
@@ -250,12 +249,21 @@ struct Metered<'a, R> {
     inner: R,
     allowance: &'a Cell<u64>,
     job: &'a Job,
+    /// Whether more was asked of it than there is.
+    ran_dry: bool,
+}
+
+impl<'a, R> Metered<'a, R> {
+    fn new(inner: R, allowance: &'a Cell<u64>, job: &'a Job) -> Self {
+        Self { inner, allowance, job, ran_dry: false }
+    }
 }
 
 impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.job.check()?;
         let read = self.inner.read(buffer)?;
+        self.ran_dry |= read == 0 && !buffer.is_empty();
         let left = self.allowance.get().checked_sub(read as u64);
         self.allowance.set(left.ok_or_else(|| damaged("a header is far too long"))?);
         Ok(read)

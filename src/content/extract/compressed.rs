@@ -2,17 +2,19 @@
 
 use std::io::{Cursor, Read};
 
-use flate2::bufread::MultiGzDecoder;
-
 use super::{Details, Format, Reading, Request, Source, Want, broken};
-use crate::{Result, content::decode};
+use crate::{
+    Result,
+    content::{compression::Compression, decode},
+};
 
-pub(super) fn read(source: Source) -> Result<Reading> {
-    let (request, details) = (source.request, Details::of_format("gzip archive"));
+pub(super) fn read(source: Source, compression: Compression) -> Result<Reading> {
+    let request = source.request;
+    let details = Details::of_format(&format!("{} archive", compression.name()));
     if request.want == Want::Details {
         return Ok(details.into());
     }
-    let (mut decoder, mut bytes) = (MultiGzDecoder::new(source.bytes), Vec::new());
+    let (mut decoder, mut bytes) = (compression.expand(source.bytes), Vec::new());
     decoder.by_ref().take(8192).read_to_end(&mut bytes).map_err(broken)?;
     let format = Format::of(&bytes, "".as_ref());
     if !format.is_text() && format != Format::Pdf {

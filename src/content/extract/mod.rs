@@ -1,7 +1,7 @@
 //! The parsers, a file for each family of formats. They run in the worker.
 
+mod compressed;
 mod epub;
-mod gzip;
 mod html;
 mod mail;
 mod media;
@@ -17,7 +17,7 @@ mod xml;
 use std::{
     fmt::Display,
     fs::File,
-    io::{BufRead, BufReader, Seek},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
@@ -94,7 +94,32 @@ impl Source<'_> {
 
 pub(super) fn read_file(file: &File, request: Request) -> Result<Reading> {
     let size = file.metadata().map_err(unreadable)?.len();
-    read(Source { bytes: &mut BufReader::new(FileCursor::at(file, 0)), size, request })
+    let mut bytes = BufReader::new(Watched { cursor: FileCursor::at(file, 0), failure: None });
+    let reading = read(Source { bytes: &mut bytes, size, request });
+    bytes.into_inner().failure.map_or(reading, Err)
+}
+
+/// Remembers that the disk failed. Parsers take that for damage, which is cached, or for a detail
+/// that the file does not state.
+struct Watched<'a> {
+    cursor: FileCursor<'a>,
+    failure: Option<Error>,
+}
+
+impl Read for Watched<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.cursor.read(buffer).map_err(|cause| match cause.kind() {
+            // The second is for a position that no file has, which only damage leads to.
+            io::ErrorKind::Interrupted | io::ErrorKind::InvalidInput => cause,
+            _ => self.failure.insert(unreadable(cause)).clone().into(),
+        })
+    }
+}
+
+impl Seek for Watched<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.cursor.seek(to)
+    }
 }
 
 fn read(source: Source) -> Result<Reading> {
@@ -106,7 +131,7 @@ fn read(source: Source) -> Result<Reading> {
         Format::Mail => mail::read(source),
         Format::Binary => Ok(media::details(source.bytes).into()),
         Format::Tar => Ok(Details::of_format("tar archive").into()),
-        Format::Gzip => gzip::read(source),
+        Format::Compressed(compression) => compressed::read(source, compression),
         Format::Text => Ok(Details::default().into()),
     };
     catch_unwind(AssertUnwindSafe(parse)).unwrap_or_else(|_| Err(broken("its parser gave up")))

@@ -66,6 +66,44 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+/// What `printf one | xz` and its like write.
+pub(super) const COMPRESSED: [&[u8]; 4] = [
+    b"\x1f\x8b\x08\0\0\0\0\0\0\x03\xcb\xcfK\x05\0\xf1\x86lz\x03\0\0\0",
+    b"BZh91AY\x26SY\xbbp\x1b\x10\0\0\x01\x01\0\x02\x01\xa0\0\x21\x98\x19\x81aw\x24S\x85\x09\
+    \x0b\xb7\x01\xb1\0",
+    b"\xfd7zXZ\0\0\x04\xe6\xd6\xb4F\x02\0\x21\x01\x16\0\0\0t\x2f\xe5\xa3\x01\0\x02one\0\0\
+    \x7e\xe5\x10\xc5\xd5jl\x9a\0\x01\x1b\x03\x0b\x2f\xb9\x10\x1f\xb6\xf3\x7d\x01\0\0\0\0\x04\
+    YZ",
+    b"\x28\xb5\x2f\xfd\x04X\x19\0\0one\xf6\xa1\x08\x24",
+];
+
+#[test]
+fn a_compressed_file_is_all_of_its_streams() {
+    let skippable = b"\x50\x2a\x4d\x18\x02\0\0\0..";
+    let [.., zstd] = COMPRESSED;
+    let padded = COMPRESSED.map(|stream| [stream, stream, &[0; 1001]].concat());
+    for bytes in padded.into_iter().chain([[skippable, zstd, skippable, zstd].concat()]) {
+        assert_eq!(unpack(&bytes).unwrap()[0].1, b"oneone", "{}", bytes.escape_ascii());
+    }
+}
+
+#[test]
+fn no_change_to_a_compressed_file_gives_other_bytes() {
+    for stream in COMPRESSED {
+        for at in 0..stream.len() {
+            let mut flipped = stream.to_vec();
+            flipped[at] ^= 4;
+            assert!(unpack(&flipped).ok().is_none_or(|members| members[0].1 == b"one"));
+            assert!(unpack(&stream[..at]).is_err(), "{}", stream[..at].escape_ascii());
+        }
+    }
+}
+
+#[test]
+fn a_tar_that_is_cut_between_members_is_broken() {
+    assert!(unpack(&packed(Packing::Tar)[..1024]).unwrap_err().message.contains("cut short"));
+}
+
 #[test]
 fn round_trip() {
     for packing in PACKINGS {

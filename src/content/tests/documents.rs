@@ -84,6 +84,15 @@ fn the_size_limit_is_for_documents_not_archives_or_photos() {
 }
 
 #[test]
+fn a_failing_disk_is_neither_damage_nor_an_absent_detail() {
+    // Every read of a folder fails.
+    let (file, job) = (std::fs::File::open("/").unwrap(), Job::default());
+    for format in [Format::Zip, Format::Ole, Format::Binary] {
+        assert_eq!(documents().details_as(&file, format, &job).unwrap_err().kind, ErrorKind::Io);
+    }
+}
+
+#[test]
 fn photos_and_music() {
     let photo = Details {
         taken: Some(jiff::civil::datetime(2021, 2, 3, 4, 5, 6, 0)),

@@ -3,7 +3,7 @@
 //! `cargo test` runs a few seeded rounds. For a long run, optionally on a folder of real files too:
 //! `FUZZ_ROUNDS=200000 FUZZ_FOLDER=... cargo test --lib fuzz`.
 
-use std::{env, fs, io::Read};
+use std::{collections::BTreeSet, env, fs, io::Read, path::Path};
 
 use fastrand::Rng;
 
@@ -63,11 +63,15 @@ fn parts(bytes: &[u8]) -> Option<Vec<(String, Vec<u8>)>> {
     parts.collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty())
 }
 
+fn files_under(path: &Path) -> Vec<Vec<u8>> {
+    let Ok(entries) = fs::read_dir(path) else { return vec![fs::read(path).unwrap()] };
+    let paths: BTreeSet<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.iter().flat_map(|path| files_under(path)).collect()
+}
+
 fn fuzz(mut seeds: Vec<Vec<u8>>, check: impl Fn(&[u8])) {
     if let Some(folder) = env::var_os("FUZZ_FOLDER") {
-        seeds.extend(
-            fs::read_dir(folder).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap()),
-        );
+        seeds.extend(files_under(folder.as_ref()));
     }
     for round in 0..env::var("FUZZ_ROUNDS").map_or(400, |rounds| rounds.parse().unwrap()) {
         let mut random = Rng::with_seed(round);
@@ -103,7 +107,8 @@ fn documents() {
 
 #[test]
 fn archives() {
-    fuzz(archives::PACKINGS.map(archives::packed).into(), |bytes| {
+    let seeds = archives::PACKINGS.map(archives::packed).into_iter();
+    fuzz(seeds.chain(archives::COMPRESSED.map(Vec::from)).collect(), |bytes| {
         for (member, contents) in archives::unpack(bytes).unwrap_or_default() {
             assert_eq!(member.size, contents.len() as u64);
         }

@@ -136,3 +136,97 @@ fn damage_that_shows_only_while_unpacking_leaves_nothing() {
             .contains("broken")
     );
 }
+
+#[test]
+fn a_taken_name_is_settled_as_for_a_move_and_can_be_undone() {
+    let archive = tar(&[("a.txt", Regular, "new"), ("b.txt", Link, "a.txt")]);
+    let scratch = Scratch::with(&[("t", &archive), ("x/a.txt", b"old")]);
+    let arguments = |way| json!({"path": "t", "to": "x", "on_conflict": way});
+    assert!(scratch.refusal("extract_archive", arguments("fail")).message.contains("on_conflict"));
+    for (way, expected) in [
+        ("skip", &[("a.txt", "old"), ("b.txt", "new")][..]),
+        ("replace", &[("a.txt", "new"), ("b.txt", "new")]),
+        ("rename", &[("a.txt", "old"), ("a (2).txt", "new"), ("b.txt", "new")]),
+    ] {
+        scratch.text("extract_archive", arguments(way));
+        assert_eq!(fs::read_dir(scratch.root.join("x")).unwrap().count(), expected.len());
+        for (name, text) in expected {
+            assert_eq!(scratch.read(&format!("x/{name}")), text.as_bytes(), "{way}");
+        }
+        scratch.text("undo_change", json!({}));
+        assert_eq!(scratch.read("x/a.txt"), b"old");
+    }
+}
+
+#[test]
+fn no_conflict_costs_a_folder_a_private_file_or_the_archive() {
+    let scratch = Scratch::with(&[
+        ("folder", &tar(&[("d", Regular, "")])),
+        ("itself", &tar(&[("itself", Regular, "")])),
+        ("secret", &tar(&[(".netrc", Regular, "new")])),
+        ("d/kept", b""),
+        (".netrc", b"old"),
+    ]);
+    for (path, way) in
+        [("folder", "replace"), ("itself", "replace"), ("secret", "replace"), ("secret", "rename")]
+    {
+        scratch.refusal("extract_archive", json!({"path": path, "to": ".", "on_conflict": way}));
+    }
+    assert_eq!(scratch.read(".netrc"), b"old");
+}
+
+#[test]
+fn only_the_entries_asked_for_come_out() {
+    let entries =
+        [("p/a.txt", Regular, "1"), ("p/docs/b.md", Regular, "2"), ("p/c.md", Link, "p/a.txt")];
+    let scratch = Scratch::with(&[("t", &tar(&entries))]);
+    let arguments = |to, only: &[&str]| json!({"path": "t", "to": to, "only": only});
+    let count = |to, only| {
+        scratch.call("extract_archive", arguments(to, only)).unwrap().data["count"].clone()
+    };
+    assert_eq!([count("x", &["*.MD"]), count("y", &["p/docs/"]), count("z", &["q"])], [2, 1, 0]);
+    assert_eq!([scratch.read("x/p/c.md"), scratch.read("y/p/docs/b.md")], [b"1", b"2"]);
+    scratch.refusal("extract_archive", arguments("z", &[]));
+}
+
+#[test]
+fn a_file_in_an_archive_reads_as_it_would_outside() {
+    let zip = fixtures::zip(&[("d/e\u{301}.txt", &b"1\n2\n"[..]), ("w.docx", &fixtures::docx())]);
+    let twice = tar(&[("./a", Regular, "first"), ("./a", Regular, "last")]);
+    let scratch = Scratch::with(&[("in/z.zip", &zip), ("t", &twice), ("plain", b"words")]);
+    assert!(
+        scratch
+            .text("read_file", json!({"path": "in/z.zip/d/é.txt", "tail": 1}))
+            .starts_with("2\n")
+    );
+    assert!(scratch.text("read_file", json!({"path": "in/z.zip/w.docx"})).starts_with("Acme"));
+    assert_eq!(scratch.text("read_file", json!({"path": "t/a"})), "last");
+    assert_eq!(scratch.refusal("read_file", json!({"path": "t/b"})).kind, ErrorKind::NotFound);
+    assert_eq!(scratch.refusal("read_file", json!({"path": "plain/a"})).kind, ErrorKind::Conflict);
+}
+
+#[test]
+fn what_is_private_stays_so_in_an_archive() {
+    let secrets = ["p/.env", "p/.git/config", "tax/2024", "root/tax/2024"];
+    let entries = secrets.map(|name| (name, Regular, "SECRET"));
+    let archive = tar(&[&entries[..], &[("hard", Link, "p/.env")]].concat());
+    let scratch = Scratch::keeping_private(&["tax/**"], &[("t", &archive), (".env.xz", b"")]);
+    for path in secrets.map(|name| format!("t/{name}")).into_iter().chain([".env.xz".into()]) {
+        assert_eq!(scratch.refusal("read_file", json!({"path": path})).kind, ErrorKind::Private);
+    }
+    scratch.refusal("read_file", json!({"path": "t/hard"}));
+    let bytes = json!({"path": "t", "encoding": "base64"});
+    assert_eq!(scratch.refusal("read_file", bytes).kind, ErrorKind::Private);
+    let reply = scratch.text("extract_archive", json!({"path": "t", "to": "x"}));
+    assert!(reply.contains("Left out 2") && !scratch.root.join("x/tax").exists(), "{reply}");
+}
+
+#[test]
+fn what_a_closed_folder_hid_from_others_stays_hidden() {
+    let scratch = Scratch::with(&[("closed/d/a", b"")]);
+    for (path, mode) in [("closed", 0o700), ("closed/d", 0o755), ("closed/d/a", 0o644)] {
+        fs::set_permissions(scratch.root.join(path), PermissionsExt::from_mode(mode)).unwrap();
+    }
+    scratch.text("create_archive", json!({"path": "closed/d", "to": "d.zip"}));
+    assert_eq!(fs::metadata(scratch.root.join("d.zip")).unwrap().mode() & 0o077, 0);
+}

@@ -19,6 +19,10 @@ struct Scratch {
 
 impl Scratch {
     fn with(files: &[(&str, &[u8])]) -> Self {
+        Self::keeping_private(&[], files)
+    }
+
+    fn keeping_private(patterns: &[&str], files: &[(&str, &[u8])]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().join("root");
         fs::create_dir(&root).unwrap();
@@ -26,7 +30,9 @@ impl Scratch {
             fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
             fs::write(root.join(name), bytes).unwrap();
         }
-        let toolkit = Toolkit::new(&root, Settings::new(folder.path().join("data"))).unwrap();
+        let mut settings = Settings::new(folder.path().join("data"));
+        settings.policy.private = patterns.iter().map(|&pattern| pattern.into()).collect();
+        let toolkit = Toolkit::new(&root, settings).unwrap();
         Self { root, toolkit, _folder: folder }
     }
 
