@@ -98,7 +98,13 @@ impl Config {
             }
             text => text?,
         };
-        let config: Self = parse_toml(path, &text)?;
+        let mut config: Self = parse_toml(path, &text)?;
+        // The current folder is often the root, which is not trusted, and python and npx run what they find there.
+        let beside =
+            |folder| std::path::absolute(path).unwrap_or_default().with_file_name(".").join(folder);
+        for server in config.mcp.values_mut() {
+            server.cwd = beside(super::places::expand_home(&server.cwd));
+        }
         let bad = |start: usize, message: String| Err(at_line(path, &text, start, &message));
 
         let built_in = tools::built_in();

@@ -26,8 +26,9 @@ use crate::{
     tools::{Effect, Output, Toolkit},
 };
 
-/// Each holds a plan in memory. Past this, the oldest is refused.
-const MOST_WAITING: usize = 16;
+/// Each holds a thread and a plan, and a client that gives one up does not say so. Past
+/// this, the oldest is refused.
+const MOST_WAITING: usize = 256;
 const APPROVAL: &str = "approval";
 
 /// Serves until the client goes away or `stop` is thrown, then lets running calls roll back.

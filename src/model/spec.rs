@@ -1,5 +1,7 @@
 //! How a tool is described to a model.
 
+use std::ptr;
+
 use serde_json::{Map, Value};
 
 /// A tool that a model may call.
@@ -13,6 +15,19 @@ pub struct ToolSpec {
     pub parameters: Schema,
     /// Whether it changes nothing.
     pub read_only: bool,
+}
+
+/// What model servers allow of a tool's name.
+pub(crate) const LONGEST_NAME: usize = 64;
+
+/// `name`, changed only as far as model servers need.
+pub(crate) fn valid_name(name: &str) -> String {
+    let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    if name.is_empty() {
+        "_".into()
+    } else {
+        name.chars().take(LONGEST_NAME).map(allowed).collect()
+    }
 }
 
 /// The part of JSON Schema that every server accepts, with nothing left to look up by reference.
@@ -58,7 +73,7 @@ pub struct Field {
 impl Schema {
     /// Reduces a full JSON Schema, as schemars or an MCP server writes it.
     pub fn from_json(schema: &Value) -> Self {
-        Self::reduce(schema, schema, 0)
+        Self::reduce(schema, &[schema])
     }
 
     /// The fields, if this is an object.
@@ -69,17 +84,16 @@ impl Schema {
         }
     }
 
-    fn reduce(node: &Value, root: &Value, depth: usize) -> Self {
-        /// Ends a schema that refers to itself.
-        const DEEPEST: usize = 10;
+    /// `within` holds the root, and each definition that was followed on the way to `node`.
+    fn reduce(node: &Value, within: &[&Value]) -> Self {
+        /// Definitions that refer to each other multiply at every level.
+        const DEEPEST: usize = 5;
 
         let description = node["description"].as_str().unwrap_or_default().replace('\n', " ");
-        if depth > DEEPEST {
-            return Self { shape: Shape::Object(Vec::new()), description };
-        }
-        let inner = |node| Self::reduce(node, root, depth + 1);
+        let inner = |node| Self::reduce(node, within);
         let list = |key| node[key].as_array().into_iter().flatten();
-        let referred = node["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?));
+        let referred =
+            node["$ref"].as_str().and_then(|to| within[0].pointer(to.strip_prefix('#')?));
         let choices = || list("anyOf").chain(list("oneOf")).chain(list("allOf"));
         let words = list("enum").chain(choices().flat_map(|choice| {
             choice["enum"].as_array().into_iter().flatten().chain([&choice["const"]])
@@ -88,16 +102,24 @@ impl Schema {
         if !words.is_empty() {
             return Self { shape: Shape::Enum(words), description };
         }
-        if let Some(stand_in) =
-            referred.or_else(|| choices().find(|choice| choice["type"] != "null"))
-        {
-            let reduced = inner(stand_in);
-            return if description.is_empty() { reduced } else { Self { description, ..reduced } };
-        }
         let kind = list("type")
             .chain([&node["type"]])
             .filter_map(Value::as_str)
             .find(|kind| *kind != "null");
+        let reduced = match referred {
+            Some(to)
+                if within.len() > DEEPEST || within.iter().any(|above| ptr::eq(*above, to)) =>
+            {
+                Some(Self { shape: Shape::Object(Vec::new()), ..Self::default() })
+            }
+            Some(to) => Some(Self::reduce(to, &[within, &[to]].concat())),
+            // Beside fields of its own, the choices only say which of those are required.
+            None if node.get("properties").is_some() => None,
+            None => choices().find(|choice| choice["type"] != "null").map(inner),
+        };
+        if let Some(reduced) = reduced {
+            return if description.is_empty() { reduced } else { Self { description, ..reduced } };
+        }
         let shape = match kind.or(node.get("properties").map(|_| "object")) {
             Some("integer") => Shape::Integer,
             Some("number") => Shape::Number,
@@ -200,5 +222,31 @@ impl Shape {
             Self::Array(_) => "array",
             Self::Object(_) => "object",
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_schema_that_refers_to_itself_stays_small() {
+        let fields: Map<_, _> =
+            (0..40).map(|n| (n.to_string(), json!({"$ref": "#/$defs/filter"}))).collect();
+        let schema = json!({"$ref": "#/$defs/filter", "$defs": {"filter": {"properties": fields}}});
+        let reduced = Schema::from_json(&schema);
+        assert_eq!(reduced.fields().len(), 40);
+        assert_eq!(reduced.fields()[0].schema.shape, Shape::Object(Vec::new()));
+    }
+
+    #[test]
+    fn a_choice_of_required_fields_keeps_the_fields() {
+        let schema = json!({
+            "properties": {"id": {"type": "integer"}, "url": {"type": "string"}},
+            "oneOf": [{"required": ["id"]}, {"required": ["url"]}],
+        });
+        assert_eq!(Schema::from_json(&schema).fields().len(), 2);
     }
 }

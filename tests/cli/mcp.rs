@@ -183,25 +183,58 @@ fn a_bad_server_costs_one_message_and_never_sees_the_key() {
     }
 }
 
-#[test]
-fn a_server_that_hangs_or_dies_in_a_call_fails_only_that_call() {
-    let reply = |id: &str, result: Value| {
-        format!(
-            "read line; id=${{line#*\\\"id\\\":}}; echo '{{\"jsonrpc\":\"2.0\",\"id\":'${{id%%,*}}',\"result\":{result}}}'; {id}"
-        )
-    };
-    let hello = reply(
-        "read line;",
+/// Shell commands that answer the next request with `result`.
+fn answer(result: Value) -> String {
+    format!(
+        "id=${{line#*\\\"id\\\":}}; echo '{{\"jsonrpc\":\"2.0\",\"id\":'${{id%%,*}}',\"result\":{result}}}';"
+    )
+}
+
+/// Configures a server `s` that lists `tools`, reads a call into `$line`, and `then` does as it says.
+fn scripted(tools: Value, then: &str) -> Sandbox {
+    let hello = answer(
         json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}}),
     );
-    let tools = reply(
-        "read line;",
-        json!({"tools": [{"name": "t", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": true}}]}),
-    );
+    let (sandbox, tools) = (Sandbox::with(&[]), answer(json!({"tools": tools})));
+    let script = format!("read line; {hello} read line; read line; {tools} read -r line; {then}");
+    sandbox.configure(format!(
+        "[tools]\ntimeout = \"1s\"\n[mcp.s]\ncommand = \"/bin/sh\"\nargs = {}\ntrusted = true",
+        json!(["-c", script])
+    ));
+    sandbox
+}
+
+fn tool(name: &str) -> Value {
+    let number = json!({"type": "integer"});
+    let fields = json!({"inner": {"properties": {"n": number}}, "m": number, "any": {}});
+    json!({"name": name, "inputSchema": {"type": "object", "properties": fields}, "annotations": {"readOnlyHint": true}})
+}
+
+#[test]
+fn a_server_that_hangs_or_dies_in_a_call_fails_only_that_call() {
     for (then, words) in [("echo boom >&2", "has stopped"), ("read line; read line", "timed out")] {
-        let sandbox = Sandbox::with(&[]);
-        std::fs::write(sandbox.home.join("server.sh"), format!("{hello} {tools} {then}")).unwrap();
-        sandbox.configure("[tools]\ntimeout = \"1s\"\n[mcp.s]\ncommand = \"/bin/sh\"\nargs = [\"server.sh\"]\ntrusted = true");
-        sandbox.ask(&Mock::script([call(&[("s__t", json!({}))]), say("ok")]), &[]).expect(0, words);
+        let mock = Mock::script([call(&[("s__t", json!({}))]), say("ok")]);
+        scripted(json!([tool("t")]), then).ask(&mock, &[]).expect(0, words);
     }
+}
+
+#[test]
+fn a_server_may_have_no_tools_or_tools_whose_names_clash() {
+    scripted(json!([]), "").ask(&Mock::script([say("ok")]), &[]).expect(0, "ok");
+    let listed = scripted(json!([tool("a_b"), tool("a.b")]), "").run(&["tool"]);
+    listed.expect(0, "s__a_b ").expect(0, "s__a_b_2");
+}
+
+#[test]
+fn a_server_starts_beside_the_config_and_gets_typed_arguments() {
+    let embedded = json!({"type": "resource", "resource": {"uri": "file:///a", "text": "INSIDE"}});
+    let then = format!("echo \"$PWD $line\" > ~/seen; {}", answer(json!({"content": [embedded]})));
+    let sandbox = scripted(json!([tool("t")]), &then);
+    let reply = sandbox.tool("s__t", json!({"inner": {"n": "1"}, "m": "2", "any": 3}));
+    assert_eq!(reply["text"], "INSIDE");
+    let seen = std::fs::read_to_string(sandbox.home.join("seen")).unwrap();
+    assert!(
+        seen.contains("/fileagent {") && seen.contains(r#"{"inner":{"n":1},"m":2,"any":3}"#),
+        "{seen}"
+    );
 }
