@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    model::{Call, Message},
+    model::{Call, Message, spec::valid_name},
     units::clip,
 };
 
@@ -64,8 +64,8 @@ pub(super) fn view(stored: &[Message], budget: usize) -> Vec<Message> {
     messages
 }
 
-/// Servers refuse a call with no result, as Ctrl-C or a crash leaves one, and arguments that are
-/// not an object.
+/// Servers refuse a call with no result, as Ctrl-C or a crash leaves one, an empty result, arguments
+/// that are not an object, and a name that no tool could have, even one that their own model wrote.
 fn repaired(stored: &[Message]) -> Vec<Message> {
     let mut messages = Vec::with_capacity(stored.len());
     let mut unanswered: Vec<&Call> = Vec::new();
@@ -84,17 +84,20 @@ fn repaired(stored: &[Message]) -> Vec<Message> {
             messages.extend(unanswered.drain(..).map(lost));
         }
         messages.push(message.clone());
-        if let (Message::Assistant(reply), Some(Message::Assistant(copy))) =
-            (message, messages.last_mut())
-        {
-            unanswered.extend(&reply.calls);
-            for call in copy
-                .calls
-                .iter_mut()
-                .filter(|call| serde_json::from_str::<Map<_, _>>(&call.arguments).is_err())
-            {
-                call.arguments = "{}".into();
+        match (message, messages.last_mut()) {
+            (Message::Assistant(reply), Some(Message::Assistant(copy))) => {
+                unanswered.extend(&reply.calls);
+                for call in &mut copy.calls {
+                    call.tool = valid_name(&call.tool);
+                    if serde_json::from_str::<Map<_, _>>(&call.arguments).is_err() {
+                        call.arguments = "{}".into();
+                    }
+                }
             }
+            (_, Some(Message::Observation { text, .. })) if text.trim().is_empty() => {
+                *text = "(blank)".into();
+            }
+            _ => {}
         }
     }
     messages.extend(unanswered.into_iter().map(lost));

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-/// A whole HTTP response, or `None` to keep the client waiting.
+/// An HTTP response. The client is kept waiting for `None`, and after one that says `keep-alive`.
 pub type Response = Option<String>;
 
 pub struct Mock {
@@ -46,6 +46,10 @@ impl Mock {
                     serde_json::from_reader(reader.take(length.unwrap_or(0))).unwrap_or_default();
                 seen.lock().unwrap().push((head, body.clone()));
                 match respond(&body) {
+                    Some(start) if start.contains("connection: keep-alive") => {
+                        drop(stream.write_all(start.as_bytes()));
+                        kept_waiting.push(stream);
+                    }
                     Some(response) => drop(stream.write_all(response.as_bytes())),
                     None => kept_waiting.push(stream),
                 }

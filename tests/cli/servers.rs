@@ -313,3 +313,55 @@ fn with_no_model_named_the_only_one_is_used() {
     let mock = Mock::script([http(200, "", json!({"data": [{"id": "b"}, {"id": "a"}]}))]);
     sandbox.run(&["ask", "hi", "--base-url", &mock.url]).expect(2, "--model: a, b");
 }
+
+#[test]
+fn reasoning_that_a_template_drops_is_not_taken_for_a_small_context() {
+    let reply = |tokens: u32| {
+        let thought = delta(json!({"reasoning_content": "hm ".repeat(1000), "content": "ok"}));
+        events(&[thought, finish("stop"), json!({"usage": {"prompt_tokens": tokens}})])
+    };
+    let (sandbox, mock) = (Sandbox::with(&[]), Mock::script([reply(4000), reply(3900)]));
+    let chat = sandbox.command(&["chat", "--base-url", &mock.url, "--model", "m"]);
+    let ran = crate::sandbox::finish(chat, b"one\ntwo\n");
+    assert!(mock.requests().len() == 2 && !ran.err.contains("only about"), "{ran:?}");
+}
+
+#[test]
+fn a_query_and_a_password_in_the_address_are_sent_and_not_shown() {
+    let (sandbox, listing) = (Sandbox::with(&[]), http(200, "", json!({"data": [{"id": "m"}]})));
+    let mock = Mock::script([listing, say("ok")]);
+    let url = mock.url.replace("//", "//ann:SECRET@") + "/?key=SECRET";
+    let ran = sandbox.run(&["ask", "hi", "--base-url", &url]).expect(0, "ok");
+    let heads = mock.heads();
+    assert!(
+        heads.contains("/v1/models?key=SECRET ")
+            && heads.contains("/v1/chat/completions?key=SECRET ")
+    );
+    assert!(heads.matches("Basic YW5uOlNFQ1JFVA==").count() == 2, "{heads}");
+    assert!(!ran.err.contains("SECRET"), "{ran:?}");
+}
+
+#[test]
+fn a_stream_that_stalls_or_is_filtered_is_called_that() {
+    let sandbox = Sandbox::with(&[]);
+    let mock = Mock::script([events(&[finish("content_filter")])]);
+    sandbox.ask(&mock, &[]).expect(1, "content filter");
+    assert_eq!(mock.requests().len(), 1);
+    sandbox.configure("[model]\ntimeout = \"1s\"");
+    let start =
+        events(&[]).map(|all| all.replace("close", "keep-alive").replace("data: [DONE]", ""));
+    sandbox.ask(&Mock::script([start]), &[]).expect(1, "silent for too long");
+}
+
+#[test]
+fn nothing_that_servers_refuse_is_kept_in_the_history() {
+    let calls =
+        call(&[("multi_tool_use.parallel", json!({})), ("read_file", json!({"path": "a"}))]);
+    let mock = Mock::script([calls, say("ok")]);
+    Sandbox::with(&[("a", "\n")]).ask(&mock, &[]).expect(0, "ok");
+    let sent = &mock.last("assistant")[0]["tool_calls"][0]["function"]["name"];
+    assert_eq!(
+        (sent.as_str(), &*mock.observations()[1]),
+        (Some("multi_tool_use_parallel"), "(blank)")
+    );
+}

@@ -156,10 +156,39 @@ fn next_value(text: &str) -> Option<(Value, &str)> {
         let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
         return Some((values.next()?.ok()?, &text[values.byte_offset()..]));
     }
-    let (word, rest) = match text.strip_prefix('\'') {
-        Some(quoted) => quoted.split_once('\'')?,
-        None => text.split_at(text.find([',', ')'])?),
-    };
-    let is_absent = !text.starts_with('\'') && matches!(word.trim(), "null" | "None");
+    if let Some(quoted) = text.strip_prefix('\'') {
+        return single_quoted(quoted);
+    }
+    let (word, rest) = text.split_at(text.find([',', ')'])?);
+    let is_absent = matches!(word.trim(), "null" | "None");
     Some((if is_absent { Value::Null } else { word.trim().into() }, rest))
+}
+
+/// The rest of a string in Python's quotes, which escapes as JSON does but for the quotes.
+fn single_quoted(text: &str) -> Option<(Value, &str)> {
+    let (mut json, mut characters) = (String::from('"'), text.chars());
+    loop {
+        match characters.next()? {
+            '\'' => return Some((serde_json::from_str(&(json + "\"")).ok()?, characters.as_str())),
+            '"' => json.push_str("\\\""),
+            '\n' => json.push_str("\\n"),
+            '\t' => json.push_str("\\t"),
+            '\\' => match characters.next()? {
+                '\'' => json.push('\''),
+                known @ ('"' | '\\' | 'n' | 'r' | 't' | 'u') => json.extend(['\\', known]),
+                // As in a regular expression.
+                other => json.extend(['\\', '\\', other]),
+            },
+            other => json.push(other),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn single_quotes_keep_spaces_and_know_escapes() {
+        let read = super::read_list(r#"' - ', new='it\'s "a"\n\d')"#, &["old"]);
+        assert_eq!(read.unwrap(), r#"{"old":" - ","new":"it's \"a\"\n\\d"}"#);
+    }
 }

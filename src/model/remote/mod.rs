@@ -1,80 +1,32 @@
 //! Any server that speaks OpenAI's chat completions.
 
 mod body;
+mod options;
 mod server;
 mod stream;
 mod trouble;
+mod truncation;
 
 use std::{
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
     time::Duration,
 };
 
+pub use self::options::RemoteOptions;
 use self::{
     body::{Body, Quirks},
     server::Server,
     stream::{Assembly, Ending},
     trouble::Trouble,
+    truncation::Counted,
 };
-use super::{
-    Model, ModelError, Profile, Protocol, Reply, Request, Signal, protocol, spec::SMALL_CONTEXT,
-};
+use super::{Model, ModelError, Profile, Reply, Request, Signal, protocol, spec::SMALL_CONTEXT};
 use crate::{Error, ErrorKind, Job, Result, Unit, runtime};
 
 const MOST_RETRIES: u32 = 4;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// A server that asks for longer than this is not coming back while a person waits.
 const LONGEST_WAIT: Duration = Duration::from_secs(90);
-
-/// How to reach a [`RemoteModel`]. Start from [`RemoteOptions::new`].
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct RemoteOptions {
-    /// Such as `http://localhost:11434/v1`.
-    pub base_url: String,
-    /// With none, the server's only model is used.
-    pub model: Option<String>,
-    /// Sent as a bearer token.
-    pub api_key: Option<String>,
-    /// How the model calls tools.
-    pub protocol: Protocol,
-    /// Left out for a server that refuses it.
-    pub temperature: f64,
-    /// How much conversation to send. Less is sent once the server shows that it takes less.
-    pub context_tokens: usize,
-    /// How long the server may stay silent.
-    pub timeout: Duration,
-}
-
-impl RemoteOptions {
-    /// The defaults for the server at `base_url`.
-    pub fn new(base_url: &str) -> Result<Self> {
-        let base_url = base_url.trim_end_matches('/').trim_end_matches("/chat/completions");
-        if !reqwest::Url::parse(base_url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
-        {
-            return Err(Error::invalid(
-                "the base URL is not valid; write it like http://localhost:8080/v1",
-            ));
-        }
-        Ok(Self {
-            base_url: base_url.into(),
-            model: None,
-            api_key: None,
-            protocol: Protocol::Tools,
-            temperature: 0.0,
-            context_tokens: 32_000,
-            timeout: Duration::from_secs(300),
-        })
-    }
-
-    /// The address without any password in it.
-    fn shown_url(&self) -> String {
-        let Ok(mut url) = reqwest::Url::parse(&self.base_url) else { return String::new() };
-        let _ = (url.set_username(""), url.set_password(None));
-        url.set_query(None);
-        url.as_str().trim_end_matches('/').into()
-    }
-}
 
 /// A [`Model`] on an OpenAI-compatible server.
 pub struct RemoteModel {
@@ -87,8 +39,7 @@ pub struct RemoteModel {
 #[derive(Default)]
 struct Learnt {
     quirks: Quirks,
-    /// The bytes of the last request that was answered, and the tokens that the server counted.
-    last_prompt: Option<(usize, u64)>,
+    last_answered: Option<Counted>,
     context_tokens: Option<usize>,
 }
 
@@ -177,6 +128,9 @@ impl RemoteModel {
         match (ending, reply.calls.is_empty() && !reply.text.is_empty()) {
             (Ending::Complete, _) => {}
             (_, true) => listen(Signal::Warning("The model's answer was cut short.")),
+            (Ending::Filtered, _) => {
+                return Ok(Err(Trouble::Garbled("its content filter stopped the reply".into())));
+            }
             (Ending::Cut, _) if is_empty => {
                 return Err(ModelError::Overflow("the server sent an empty reply".into()));
             }
@@ -187,11 +141,7 @@ impl RemoteModel {
                 return Err(ModelError::Overflow("the model ran out of room for its reply".into()));
             }
         }
-        self.notice_truncation(
-            serde_json::to_vec(&body).map_or(0, |json| json.len()),
-            reply.usage.prompt_tokens,
-            listen,
-        );
+        self.notice_truncation(Counted::new(original, reply.usage.prompt_tokens), listen);
         Ok(Ok(reply))
     }
 
@@ -200,19 +150,17 @@ impl RemoteModel {
         self.options.protocol.syntax().filter(|_| involves_tools)
     }
 
-    /// Ollama drops the oldest messages without a word. The only sign is a count that stops growing.
-    fn notice_truncation(&self, bytes: usize, tokens: u64, listen: &mut dyn FnMut(Signal<'_>)) {
+    fn notice_truncation(&self, counted: Counted, listen: &mut dyn FnMut(Signal<'_>)) {
         let mut learnt = self.learnt();
-        if let Some((last_bytes, last_tokens)) = learnt.last_prompt.replace((bytes, tokens))
-            && bytes > last_bytes + 1000
-            && (last_tokens / 2..=last_tokens).contains(&tokens)
-            && tokens >= 1000
-            && learnt.context_tokens.replace(last_tokens as usize).is_none()
+        let limit = learnt.last_answered.as_ref().and_then(|last| last.limit_shown_by(&counted));
+        learnt.last_answered = Some(counted);
+        if let Some(limit) = limit
+            && learnt.context_tokens.replace(limit).is_none()
         {
-            learnt.quirks.has_small_context = last_tokens as usize <= SMALL_CONTEXT;
+            learnt.quirks.has_small_context = limit <= SMALL_CONTEXT;
             drop(learnt);
             let warning = format!(
-                "The server seems to read only about {last_tokens} tokens, so older results are now shortened. Raise its context length if you can."
+                "The server seems to read only about {limit} tokens, so older results are now shortened. Raise its context length if you can."
             );
             listen(Signal::Warning(&warning));
         }
@@ -247,7 +195,7 @@ impl RemoteModel {
                 refusal.retry_after.unwrap_or(backoff)
             }
             // A server that never answered is not running, and saying so at once is kinder.
-            Trouble::Unreachable(_) if self.learnt().last_prompt.is_some() => backoff,
+            Trouble::Unreachable(_) if self.learnt().last_answered.is_some() => backoff,
             Trouble::Silent if retries == 0 => backoff,
             Trouble::Broken(_) => backoff,
             _ => return None,

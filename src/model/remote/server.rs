@@ -1,5 +1,7 @@
 //! The connection to one OpenAI-compatible server.
 
+use std::time::{Duration, Instant};
+
 use async_openai::{
     Client, config::OpenAIConfig, error::OpenAIError, middleware::HttpRequestFactory,
 };
@@ -25,6 +27,7 @@ pub(super) struct Server {
     client: Client<OpenAIConfig>,
     sender: Sender,
     url: String,
+    patience: Duration,
 }
 
 /// Takes the place of async-openai's own, which loses the status of errors and retries without end.
@@ -32,17 +35,17 @@ pub(super) struct Server {
 struct Sender {
     http: reqwest::Client,
     authorization: Option<HeaderValue>,
+    /// Such as Azure's `api-version`. async-openai would put the path after it.
+    query: Option<String>,
 }
 
 impl Sender {
     async fn send(&self, mut request: reqwest::Request) -> Result<Response, Trouble> {
-        let is_bearer = |value: &HeaderValue| value.as_bytes().starts_with(b"Bearer");
-        if request.headers().get(AUTHORIZATION).is_some_and(is_bearer) {
-            request.headers_mut().remove(AUTHORIZATION);
-        }
+        request.headers_mut().remove(AUTHORIZATION);
         if let Some(key) = &self.authorization {
             request.headers_mut().insert(AUTHORIZATION, key.clone());
         }
+        request.url_mut().set_query(self.query.as_deref());
         let response = self.http.execute(request).await?;
         if response.status().is_success() {
             Ok(response)
@@ -63,10 +66,16 @@ impl Server {
         // A redirect would take file contents to a server other than the one that was announced.
         let http =
             http::client(&options.base_url, options.timeout, reqwest::redirect::Policy::none())?;
-        let sender = Sender { http, authorization: authorization.transpose()? };
+        let mut parts = options.base_url.splitn(2, '?');
+        let url = parts.next().unwrap_or_default().trim_end_matches('/');
+        let query = parts.next().map(str::to_owned);
+        // reqwest makes a header of a password in the address, and async-openai then overwrites it.
+        let password = || http.get(url).build().ok()?.headers_mut().remove(AUTHORIZATION);
+        let authorization = authorization.transpose()?.or_else(password);
+        let sender = Sender { http, authorization, query };
         // Every field is set, because the defaults come from the environment.
         let config = OpenAIConfig::new()
-            .with_api_base(&options.base_url)
+            .with_api_base(url)
             .with_api_key("")
             .with_org_id("")
             .with_project_id("");
@@ -89,7 +98,8 @@ impl Server {
         Ok(Self {
             client: Client::build(sender.http.clone(), config).with_http_service(service),
             sender,
-            url: options.base_url.clone(),
+            url: url.into(),
+            patience: options.timeout,
         })
     }
 
@@ -117,13 +127,20 @@ impl Server {
             }
             chunks => chunks?,
         };
-        let mut assembly = Assembly::default();
+        let (mut assembly, mut last_heard) = (Assembly::default(), Instant::now());
         while let Some(chunk) = chunks.next().await {
             let mut chunk = match chunk {
                 // A keep-alive.
                 Err(OpenAIError::JSONDeserialize(_, text)) if text.trim().is_empty() => continue,
+                // The client keeps only the words of such an error, which do not say that time ran out.
+                Err(OpenAIError::StreamError(_))
+                    if last_heard.elapsed() > self.patience / 10 * 9 =>
+                {
+                    return Err(Trouble::Silent);
+                }
                 chunk => chunk?,
             };
+            last_heard = Instant::now();
             if let Some(error) = chunk.error.take() {
                 return Err(Trouble::Refused(Refusal::new(StatusCode::OK, &error)));
             }

@@ -58,6 +58,8 @@ pub(super) enum Ending {
     Cut,
     /// The model ran out of room.
     Length,
+    /// The host would not let the model go on.
+    Filtered,
     Complete,
 }
 
@@ -80,8 +82,9 @@ impl Assembly {
         match choice.finish_reason.as_deref() {
             None | Some("") => {}
             Some("length" | "max_tokens") => self.ending = Ending::Length,
-            Some("error" | "content_filter") => self.ending = Ending::Cut,
-            Some(_) if self.ending == Ending::Length => {}
+            Some("error") => self.ending = Ending::Cut,
+            Some("content_filter") => self.ending = Ending::Filtered,
+            Some(_) if matches!(self.ending, Ending::Length | Ending::Filtered) => {}
             Some(_) => self.ending = Ending::Complete,
         }
         let Some(delta) = choice.delta.or(choice.message) else { return };
