@@ -365,3 +365,16 @@ fn nothing_that_servers_refuse_is_kept_in_the_history() {
         (Some("multi_tool_use_parallel"), "(blank)")
     );
 }
+
+#[test]
+fn a_tool_is_forced_on_a_server_that_ignores_or_refuses_its_name() {
+    for unheeding in [say("no"), http(400, "", json!({"error": "Invalid tool_choice type"}))] {
+        let mock = Mock::answering(move |request| match &request["tool_choice"] {
+            Value::Object(_) => unheeding.clone(),
+            word if word == "required" => call(&[("list_directory", json!({}))]),
+            _ => say("ok"),
+        });
+        let ran = Sandbox::with(&[]).ask(&mock, &["--force-tool", "list_directory"]);
+        assert_eq!(ran.expect(0, "Action: list_directory").out, "ok\n");
+    }
+}

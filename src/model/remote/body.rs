@@ -10,6 +10,8 @@ use crate::model::{Message, Request, spec::describe_shared_once};
 pub(super) struct Quirks {
     refused: Vec<&'static str>,
     needs_reasoning_off: bool,
+    /// It takes `tool_choice` only as a word.
+    cannot_name_tool: bool,
     pub has_small_context: bool,
 }
 
@@ -22,10 +24,18 @@ impl Quirks {
             self.needs_reasoning_off = true;
             return true;
         }
+        if names("tool_choice") && self.learn_not_to_name_tool() {
+            return true;
+        }
         let refused =
             DISPENSABLE.iter().find(|parameter| names(parameter) && self.takes(parameter));
         self.refused.extend(refused);
         refused.is_some()
+    }
+
+    /// Returns whether that is news.
+    pub fn learn_not_to_name_tool(&mut self) -> bool {
+        !std::mem::replace(&mut self.cannot_name_tool, true)
     }
 
     fn takes(&self, parameter: &str) -> bool {
@@ -40,7 +50,7 @@ pub(super) struct Body<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Function<Definition>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    tool_choice: Option<Function<Named<'a>>>,
+    tool_choice: Option<Choice<'a>>,
     /// Some hosts refuse anything else.
     stream: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -62,6 +72,14 @@ struct StreamOptions {
 #[serde(tag = "type", rename = "function")]
 struct Function<T> {
     function: T,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Choice<'a> {
+    Required,
+    #[serde(untagged)]
+    Named(Function<Named<'a>>),
 }
 
 #[derive(Serialize)]
@@ -122,7 +140,7 @@ impl<'a> Body<'a> {
         stop: Option<&'a str>,
         quirks: &Quirks,
     ) -> Self {
-        // Servers that ignore a named `tool_choice` are left with no other tool to choose.
+        // With no other tool to choose, `required` is as good as naming this one.
         let offered: Vec<_> = request
             .tools
             .iter()
@@ -143,10 +161,12 @@ impl<'a> Body<'a> {
             model,
             messages: turns(model, request, quirks),
             tools: tools.collect(),
-            tool_choice: request
-                .forced_tool
-                .filter(|_| quirks.takes("tool_choice"))
-                .map(|name| Function { function: Named { name } }),
+            tool_choice: request.forced_tool.filter(|_| quirks.takes("tool_choice")).map(|name| {
+                match quirks.cannot_name_tool {
+                    true => Choice::Required,
+                    false => Choice::Named(Function { function: Named { name } }),
+                }
+            }),
             stream: true,
             stream_options: quirks
                 .takes("stream_options")

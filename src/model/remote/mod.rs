@@ -259,6 +259,16 @@ impl Model for RemoteModel {
         let mut retries = 0;
         loop {
             let trouble = match self.attempt(&request, original, listen)? {
+                // llama.cpp passes over a named `tool_choice` without a word.
+                Ok(reply)
+                    if reply.calls.is_empty()
+                        && request.forced_tool.is_some()
+                        && self.learnt().quirks.learn_not_to_name_tool() =>
+                {
+                    let reason = "The server did not make the forced call";
+                    listen(Signal::Retry { reason, wait: Duration::ZERO });
+                    continue;
+                }
                 Ok(reply) => return Ok(reply),
                 Err(Trouble::Refused(refusal)) if refusal.is_overflow() => {
                     let was_small =
