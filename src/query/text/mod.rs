@@ -33,6 +33,8 @@ pub(crate) struct Needle {
     in_lines: RegexMatcher,
     /// For a phrase in a document, which may wrap from one line to the next.
     in_prose: Option<RegexMatcher>,
+    /// The same for a PDF, if the phrase has a hyphen that a line may have ended at.
+    in_pdf: Option<RegexMatcher>,
     in_markup: Clue,
     shortcut: Shortcut,
 }
@@ -94,6 +96,7 @@ impl Needle {
             return Ok(Self {
                 in_lines,
                 in_prose: None,
+                in_pdf: None,
                 in_markup: Clue::default(),
                 shortcut: Shortcut::None,
             });
@@ -104,6 +107,7 @@ impl Needle {
             in_prose: (phrase != regex::escape(pattern))
                 .then(|| build(&phrase, false))
                 .transpose()?,
+            in_pdf: joined_pattern(pattern).map(|joined| build(&joined, false)).transpose()?,
             in_markup: Clue::of(pattern),
             shortcut: match pattern.is_ascii() {
                 true if pattern.contains(' ') => Shortcut::None,
@@ -132,6 +136,24 @@ fn phrase_pattern(text: &str) -> String {
         }
     }
     pattern
+}
+
+/// Also matches `text` where a line ended at one of its hyphens. The text of a PDF has that word
+/// joined at the end of the first line, since it cannot tell `well-known` from `hyphen-ated`.
+fn joined_pattern(text: &str) -> Option<String> {
+    const MOST_HYPHENS: usize = 8;
+    let splits = text.match_indices('-').map(|(at, _)| (&text[..at], &text[at + 1..]));
+    let splits = splits.filter(|(stem, rest)| {
+        stem.ends_with(char::is_alphabetic) && rest.starts_with(char::is_alphabetic)
+    });
+    let joined = splits.take(MOST_HYPHENS).map(|(stem, rest)| {
+        let (ending, after) = rest.split_at(rest.find(' ').unwrap_or(rest.len()));
+        let [stem, ending, after] = [stem, ending, after].map(phrase_pattern);
+        let punctuation = if after.is_empty() { r"\pP*" } else { "" };
+        format!("|{stem}{ending}{punctuation}${after}")
+    });
+    let joined: String = joined.collect();
+    (!joined.is_empty()).then(|| phrase_pattern(text) + &joined)
 }
 
 /// Says in one line what is wrong with a regular expression, and shows a good one.
@@ -187,7 +209,9 @@ impl Searcher {
             }
         }
         let Some(text) = documents.text(file, format, job)? else { return Ok(None) };
-        let mut scan = Scan::new(needle.in_prose.as_ref().unwrap_or(&needle.in_lines), found);
+        let in_pdf = needle.in_pdf.as_ref().filter(|_| format == Format::Pdf);
+        let mut scan =
+            Scan::new(in_pdf.or(needle.in_prose.as_ref()).unwrap_or(&needle.in_lines), found);
         scan.document(&text);
         Ok((!text.trim().is_empty()).then_some(scan.hits))
     }

@@ -90,3 +90,11 @@ fn bad_patterns_show_a_good_one() {
     let error = Needle::new("(", REGEX).unwrap_err();
     assert!(error.message.contains("unclosed group") && error.message.contains(r"\d+"), "{error}");
 }
+
+#[test]
+fn a_hyphen_is_found_where_a_line_of_a_pdf_ends_at_it() {
+    let pdf =
+        fixtures::pdf(&[&["a well-", "known fact", "wellknown here", "is well-", "known."]], "");
+    assert_eq!(lines(&pdf, "well-known", WORD), [1, 4]);
+    assert_eq!(lines(&pdf, "a Well-Known fact", Options::default()), [1]);
+}
