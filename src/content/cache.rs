@@ -14,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use crate::{Error, ErrorKind, Result, workspace::Stat};
 
 /// Raise the number when the stored form changes, or a parser learns to read more.
-const VERSION: &str = concat!("1-", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("2-", env!("CARGO_PKG_VERSION"));
 const CAPACITY: u64 = 256_000_000;
 /// What even the smallest entry takes on disk.
 const BLOCK: u64 = 4096;

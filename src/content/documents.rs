@@ -51,7 +51,10 @@ impl Documents {
             return Ok(None);
         }
         let parse = || self.parse(file, format, Want::Text, job).map(|reading| reading.text);
-        let Some(cache) = &self.cache else { return parse() };
+        // A web page is parsed about as fast as its text is read back.
+        let Some(cache) = self.cache.as_ref().filter(|_| format != Format::Html) else {
+            return parse();
+        };
         let stat = Stat::of(file).map_err(unreadable)?;
         // What was cached under a higher limit must be refused under this one.
         if stat.size <= self.max_file_size
@@ -61,7 +64,9 @@ impl Documents {
         }
         let settled = Cache::is_settled(&stat);
         let outcome = parse();
-        if settled && Stat::of(file).is_ok_and(|after| after == stat) {
+        // Compressed logs would fill the cache with many times their own size.
+        let is_unpacked = matches!((format, &outcome), (Format::Compressed(_), Ok(Some(text))) if text.len() as u64 > stat.size);
+        if settled && !is_unpacked && Stat::of(file).is_ok_and(|after| after == stat) {
             cache.put(&stat, &outcome);
         }
         outcome

@@ -24,6 +24,7 @@ pub(crate) use self::{
     folder::{Folder, ROOT_TRASH, SCRATCH_PREFIX, is_reserved},
     globs::Globs,
     path::{natural_order, stem_and_extension},
+    private::is_secret_name,
 };
 pub use self::{
     path::RelPath,

@@ -130,6 +130,11 @@ fn trace(path: &Path) -> (Vec<PathBuf>, PathBuf) {
     }
 }
 
+/// Whether `name` is private wherever it is, for a file that has no path.
+pub(crate) fn is_secret_name(name: &OsStr) -> bool {
+    holds_secrets(&RelPath::root(), name)
+}
+
 /// The names under which programs keep keys, tokens and passwords.
 fn holds_secrets(folder: &RelPath, name: &OsStr) -> bool {
     let name = fold_case(name.as_bytes());

@@ -8,6 +8,7 @@ use super::{PAGE_BREAK, Reading, Request, Source, broken, html, prose::Prose};
 use crate::{
     Result,
     content::{Details, Format, decode, details},
+    workspace::is_secret_name,
 };
 
 /// How deep forwarded messages are followed.
@@ -63,6 +64,9 @@ fn add_message(message: &Message, request: Request, depth: usize, prose: &mut Pr
 }
 
 fn add_part(part: &MessagePart, request: Request, depth: usize, prose: &mut Prose) {
+    if part.attachment_name().is_some_and(|name| is_secret_name(name.as_ref())) {
+        return prose.line("(It is private.)");
+    }
     match &part.body {
         PartType::Text(text) => prose.line(text),
         PartType::Html(page) => drop(html::add_text(page, prose)),

@@ -60,7 +60,7 @@ pub(super) fn unpack(bytes: &[u8]) -> Result<Vec<(Member, Vec<u8>)>> {
     Ok(members)
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub(super) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()

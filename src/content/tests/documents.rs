@@ -3,7 +3,8 @@
 use super::{file_of, fixtures::*};
 use crate::{
     ErrorKind, Job, Result,
-    content::{Details, Documents, Format},
+    content::{Details, Documents, Format, cache::Cache},
+    workspace::Stat,
 };
 
 fn documents() -> Documents {
@@ -128,4 +129,28 @@ fn a_document_rewritten_with_its_old_size_and_time_is_read_afresh() {
     assert_eq!(read(), "new");
     documents.forget_all().unwrap();
     assert!(!is_cached());
+}
+
+#[test]
+fn what_is_cheap_to_make_again_is_not_cached() {
+    let cache = tempfile::tempdir().unwrap();
+    let documents = Documents::new(None, Some(cache.path().into()), 1_000_000);
+    let files = [super::archives::gzip(&b"line\n".repeat(999)), HTML.into(), docx()].map(file_of);
+    let is_settled = |file| Cache::is_settled(&Stat::of(file).unwrap());
+    while !files.iter().all(is_settled) {
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    for file in &files {
+        documents.excerpt(file, "".as_ref(), 3, &Job::default()).unwrap().unwrap();
+    }
+    assert_eq!(std::fs::read_dir(cache.path().join("text")).unwrap().count(), 1);
+}
+
+#[test]
+fn an_attachment_with_a_private_name_is_only_named() {
+    let mail = "From: Ann\nMIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\nhi\n\
+        --b\nContent-Type: text/plain\nContent-Disposition: attachment; filename=prod.env\n\nSECRET\n\
+        --b\nContent-Type: text/plain; name=id_rsa\n\nSECRET\n--b--\n";
+    let read = text(mail.as_bytes()).unwrap().unwrap();
+    assert!(read.contains("prod.env") && !read.contains("SECRET"), "{read}");
 }
