@@ -1,4 +1,4 @@
-//! `cargo bench --bench jobs -- [peers | interfaces | scale] [FILES] [SEED]`
+//! `cargo bench --bench jobs -- [peers | interfaces | history | scale] [FILES] [SEED]`
 //!
 //! Whole processes, a warm cache and medians. `docs/performance.md` has the method and the figures.
 #![allow(clippy::print_stdout, reason = "a benchmark shows its results")]
@@ -24,6 +24,9 @@ use serde_json::{Value, json};
 fn main() {
     let arguments: Vec<_> =
         std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    if arguments == ["library"] {
+        return interfaces::serve_library();
+    }
     let number =
         |index: usize| arguments.get(index).map(|text| text.parse::<usize>().expect("a number"));
     let (files, seed) =
@@ -33,12 +36,13 @@ fn main() {
     match arguments.first().map_or("peers", String::as_str) {
         "peers" => peers(files, random),
         "interfaces" => interfaces::compare(files, random),
+        "history" => interfaces::with_history(random),
         "scale" => scale(files, random),
         other => println!("there is no suite {other}"),
     }
 }
 
-/// The questions of the `peers` and `interfaces` suites, each with the command that it races.
+/// Questions, each with the command that it races.
 fn questions() -> [(&'static str, &'static str, Value, String); 4] {
     [
         (
@@ -82,15 +86,26 @@ fn run(sandbox: &Sandbox, script: &str) -> (f64, String) {
     (began.elapsed().as_secs_f64() * 1000.0, errors)
 }
 
-/// Milliseconds and peak megabytes, the latter from GNU time.
-fn measure(sandbox: &Sandbox, program: &str) -> (f64, f64) {
-    let (time, errors) = run(sandbox, &format!("exec /usr/bin/time -f %M {program}"));
-    (
-        time,
-        errors.lines().last().and_then(|line| line.parse::<f64>().ok()).unwrap_or(f64::NAN)
-            * 1024.0
-            / 1e6,
-    )
+struct Cost {
+    millis: f64,
+    /// The peak resident size.
+    megabytes: f64,
+}
+
+impl std::fmt::Display for Cost {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let decimals = usize::from(self.millis < 20.0);
+        write!(f, "{:.decimals$} ({:.0})", self.millis, self.megabytes)
+    }
+}
+
+fn measure(sandbox: &Sandbox, program: &str) -> Cost {
+    let (millis, errors) = run(sandbox, &format!("exec /usr/bin/time -f %M {program}"));
+    Cost { millis, megabytes: megabytes(errors.lines().last().unwrap()) }
+}
+
+fn megabytes(kibibytes: &str) -> f64 {
+    kibibytes.trim().parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -152,44 +167,20 @@ fn peers(files: usize, random: &mut Rng) {
     );
 }
 
-/// Every tool and command once, with its peak memory.
+/// Changes to a whole tree, once each.
 fn scale(files: usize, random: &mut Rng) {
-    println!("| job | ms | MB |\n|---|--:|--:|");
-    let sandbox = filled(|root| {
-        std::fs::create_dir(root.join("d")).unwrap();
-        trees::nested(&root.join("d"), files, 2000, random);
-    });
+    println!("| job | ms (MB) |\n|---|--:|");
+    let sandbox = filled(|root| trees::nested(&root.join("d"), files, 2000, random));
     let report = |job: &str, program: &str| {
-        let (time, memory) = measure(&sandbox, program);
-        println!("| {job} | {time:.0} | {memory:.0} |");
+        println!("| {job} | {} |", measure(&sandbox, program));
+        rustix::fs::sync();
     };
-    run(&sandbox, &tool("search_text", &json!({"pattern": "warm"})));
-    for (job, name, arguments) in [
-        ("five largest", "find_files", json!({"sort": "largest", "limit": 5})),
-        ("totals by extension", "find_files", json!({"group_by": "extension"})),
-        (
-            "largest folders",
-            "find_files",
-            json!({"where": {"kind": "directory"}, "sort": "largest"}),
-        ),
-        ("list recursively", "list_directory", json!({"recursive": true})),
-        ("details of the folder", "file_info", json!({"path": "d"})),
-        ("text search", "search_text", json!({"pattern": trees::NEEDLE})),
-        ("duplicates", "find_duplicates", json!({})),
-    ] {
-        report(job, &tool(name, &arguments));
-    }
     for (job, name, arguments) in [
         ("sort by extension", "move_file", json!({"path": "d", "where": {}, "to": "{ext}/"})),
         (
-            "delete an eighth",
+            "delete each file",
             "delete_file",
-            json!({"path": "d", "where": {"glob": ["*.log"]}, "confirm": true}),
-        ),
-        (
-            "edit a thousandth",
-            "edit_file",
-            json!({"path": "d", "where": {}, "old": trees::NEEDLE, "new": "x"}),
+            json!({"path": "d", "where": {"glob": ["*"]}, "confirm": true}),
         ),
         ("copy the folder", "copy_file", json!({"path": "d", "to": "e"})),
         ("archive the folder", "create_archive", json!({"path": "d", "to": "d.tar"})),

@@ -12,6 +12,7 @@ pub fn nested(root: &Path, count: usize, largest: usize, random: &mut Rng) {
     let text: Vec<u8> = (0..2 * largest)
         .map(|_| *random.choice(b"eeettaaooinnsshrdlcum     \n").unwrap())
         .collect();
+    fs::create_dir_all(root).unwrap();
     let mut folders = vec![root.to_owned()];
     for number in 0..count {
         if number % 20 == 19 {
@@ -22,7 +23,7 @@ pub fn nested(root: &Path, count: usize, largest: usize, random: &mut Rng) {
         let size = (largest as f64).powf(0.35 + 0.65 * random.f64().powi(2)) as usize;
         let start = random.usize(..largest);
         let needle = if number % 1000 == 5 { NEEDLE } else { "" };
-        let name = format!("file-{number}.{}", random.choice(EXTENSIONS).unwrap());
+        let name = format!("file-{number}.{}", EXTENSIONS[number % EXTENSIONS.len()]);
         fs::write(
             folders[random.usize(..folders.len())].join(name),
             [&text[start..start + size], needle.as_bytes(), b"\n"].concat(),
