@@ -1,15 +1,20 @@
 //! The durable list of changes made under one root, in SQLite.
 
-use std::path::Path;
+use std::{
+    io::{self, BufWriter},
+    path::Path,
+};
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, MAIN_DB, OptionalExtension, Row, blob::ZeroBlob, params};
 use serde::Serialize;
 
 use super::{faults::Faults, record::Record};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, units::Size};
 
 const VERSION: i64 = 1;
+/// SQLite holds no row of a gigabyte.
+const LONGEST_RECORD: u64 = 990_000_000;
 const SCHEMA: &str = "
     CREATE TABLE changes (
         id INTEGER PRIMARY KEY,
@@ -121,14 +126,27 @@ impl<'a> Journal<'a> {
                 "INSERT OR REPLACE INTO plans VALUES (?, ?, ?)",
                 params![plan, run, phase],
             )?;
-            if let Some(record) = record {
-                let json =
-                    serde_json::to_vec(record).map_err(|error| Error::io("the plan", error))?;
-                self.db
-                    .execute("INSERT OR REPLACE INTO records VALUES (?, ?)", params![plan, json])?;
-            }
-            Ok(())
+            record.map_or(Ok(()), |record| self.save_record(plan, record))
         })
+    }
+
+    /// Streams the record in, since binding it would hold a large one in memory three times over.
+    fn save_record(&self, plan: i64, record: &Record) -> Result<()> {
+        let failed = |error: io::Error| Error::io("the journal", error);
+        let mut length = Length(0);
+        serde_json::to_writer(&mut length, record).map_err(|error| failed(error.into()))?;
+        if length.0 > LONGEST_RECORD {
+            let message =
+                format!("the paths in one change can come to at most {}", Size(LONGEST_RECORD));
+            return Err(Error::new(ErrorKind::TooLarge, message)
+                .hint("do one part of the folder at a time"));
+        }
+        let sql = "INSERT OR REPLACE INTO records VALUES (?, ?)";
+        self.db.execute(sql, params![plan, ZeroBlob(length.0)])?;
+        let blob = self.db.blob_open(MAIN_DB, "records", "json", plan, false)?;
+        let mut writer = BufWriter::with_capacity(1 << 16, blob);
+        serde_json::to_writer(&mut writer, record).map_err(|error| failed(error.into()))?;
+        Ok(writer.into_inner().map_err(|error| failed(error.into_error()))?.close()?)
     }
 
     /// Marks every plan of `run` as done, all at once, and returns the change as it now stands.
@@ -262,5 +280,19 @@ impl<'a> Journal<'a> {
         let result = work()?;
         transaction.commit()?;
         Ok(result)
+    }
+}
+
+/// Counts what is written to it.
+struct Length(u64);
+
+impl io::Write for Length {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

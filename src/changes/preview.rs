@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::record::Stamp;
 use crate::{
+    escape,
     units::{Size, count, number},
-    workspace::RelPath,
+    workspace::{RelPath, names::fold_case, stem_and_extension},
 };
 
 /// Up to this many rows are listed one by one, and up to this many groups otherwise.
@@ -132,6 +133,7 @@ pub(super) fn listing<'a>(rows: impl Iterator<Item = Row<'a>> + Clone) -> (Vec<S
         2..=MOST_LINES => return (first.iter().map(Row::line).collect(), false),
         _ => {}
     }
+    let types = by_type(rows.clone());
     let mut groups = HashMap::<_, (Tally, Vec<Row<'_>>)>::new();
     for row in rows {
         let place = row.other.filter(|_| row.verb != Verb::Delete).unwrap_or(row.path);
@@ -166,5 +168,25 @@ pub(super) fn listing<'a>(rows: impl Iterator<Item = Row<'a>> + Clone) -> (Vec<S
             count(rest.len(), "other folder")
         ));
     }
+    lines.extend(types);
     (lines, true)
+}
+
+/// Such as "by type: 1,116 .gz, 22 .md", which shows at a glance that a filter took too much.
+fn by_type<'a>(rows: impl Iterator<Item = Row<'a>>) -> Option<String> {
+    const MOST_TYPES: usize = 8;
+
+    let mut counts = HashMap::<_, u64>::new();
+    for row in rows.filter(|row| !row.stamp.is_folder() && row.verb != Verb::Replace) {
+        *counts.entry(fold_case(stem_and_extension(row.path.name()).1)).or_default() += 1;
+    }
+    let mut counts: Vec<_> = counts.into_iter().collect();
+    counts.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    let named = counts.iter().take(MOST_TYPES).map(|(extension, files)| match &**extension {
+        b"" => format!("{} with no extension", number(*files)),
+        extension => format!("{} .{}", number(*files), escape::line(&escape::bytes(extension))),
+    });
+    let others: u64 = counts.iter().skip(MOST_TYPES).map(|(_, files)| files).sum();
+    let all: Vec<_> = named.chain((others > 0).then(|| count(others, "other"))).collect();
+    (!all.is_empty()).then(|| format!("by type: {}", all.join(", ")))
 }

@@ -4,6 +4,7 @@ use std::{
     fs::File,
     io::{Read, Write},
     sync::Arc,
+    time::Instant,
 };
 
 use owo_colors::Style;
@@ -45,6 +46,13 @@ impl<'a> Terminal<'a> {
         let _ = tcflush(&self.device, QueueSelector::IFlush);
         let _ =
             write!(self.device, "{} [y/N] ", self.screen.err.paint(Style::new().bold(), question));
+        let asked = Instant::now();
+        let answer = self.read_answer();
+        self.screen.note_waited(asked.elapsed());
+        answer
+    }
+
+    fn read_answer(&mut self) -> String {
         let mut line = Vec::new();
         while !line.ends_with(b"\n") && !line.ends_with(b"\r") {
             let mut byte = [0];

@@ -7,7 +7,7 @@ use std::{
     io::{self, IsTerminal, Write},
     mem::take,
     sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -50,6 +50,8 @@ pub(super) struct Screen {
     bar: Mutex<Option<(ProgressBar, Progress)>>,
     /// The lines of the last preview, trimmed, which its observation need not repeat.
     previewed: Mutex<HashSet<String>>,
+    /// The time spent waiting for the person to answer questions.
+    waited: Mutex<Duration>,
 }
 
 impl Screen {
@@ -68,6 +70,7 @@ impl Screen {
             animates: err.is_terminal && is_capable && !quiet,
             bar: Mutex::default(),
             previewed: Mutex::default(),
+            waited: Mutex::default(),
         }
     }
 
@@ -85,7 +88,7 @@ impl Screen {
 
     /// Writes text that is already escaped and painted, and a line end.
     pub fn write_line(&self, stream: Stream, text: &str) {
-        let mut bar = self.bar();
+        let mut bar = lock(&self.bar);
         clear(&mut bar);
         let line = [text, "\n"].concat();
         // There is nowhere left to report that stderr failed.
@@ -149,16 +152,29 @@ impl Screen {
     }
 
     pub fn note_previewed(&self, text: &str) {
-        *self.previewed.lock().unwrap_or_else(PoisonError::into_inner) =
+        *lock(&self.previewed) =
             escape::text(text).lines().map(|line| line.trim().to_owned()).collect();
     }
 
     /// Takes out of a reply, but for its first line, what the person has just read and approved.
     pub fn drop_previewed(&self, reply: &mut Vec<String>) {
-        let previewed = take(&mut *self.previewed.lock().unwrap_or_else(PoisonError::into_inner));
+        let previewed = take(&mut *lock(&self.previewed));
         reply
             .extract_if(reply.len().min(1).., |line| previewed.contains(line.trim()))
             .for_each(drop);
+    }
+
+    pub fn note_waited(&self, time: Duration) {
+        *lock(&self.waited) += time;
+    }
+
+    /// Starts timing. The closure says how long the work has taken, less any wait for the person.
+    pub fn stopwatch(&self) -> impl Fn() -> String {
+        let (began, waited_before) = (Instant::now(), *lock(&self.waited));
+        move || {
+            let took = began.elapsed().saturating_sub(*lock(&self.waited) - waited_before);
+            format!("{:.1} s", took.as_secs_f64())
+        }
     }
 
     pub fn animates(&self) -> bool {
@@ -183,7 +199,7 @@ impl Screen {
                 "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {eta}"
             }
         };
-        let mut shown = self.bar();
+        let mut shown = lock(&self.bar);
         if shown.as_ref().is_some_and(|(_, last)| {
             template(last) != template(progress) || last.total != progress.total
         }) {
@@ -201,12 +217,12 @@ impl Screen {
     }
 
     pub fn clear_progress(&self) {
-        clear(&mut self.bar());
+        clear(&mut lock(&self.bar));
     }
+}
 
-    fn bar(&self) -> MutexGuard<'_, Option<(ProgressBar, Progress)>> {
-        self.bar.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn clear(shown: &mut Option<(ProgressBar, Progress)>) {

@@ -1,7 +1,5 @@
 //! What `ask` and `chat` share: an agent over the root, and one turn on the screen.
 
-use std::time::Instant;
-
 use owo_colors::Style;
 
 use super::{
@@ -89,7 +87,7 @@ impl<'a> Session<'a> {
 
     /// Runs one request, and ends with what really changed. `undo` is how the person takes that back.
     pub fn turn(&mut self, request: &str, undo: &str) -> Turn {
-        let (app, began) = (self.app, Instant::now());
+        let (app, took) = (self.app, self.app.screen.stopwatch());
         let mut trace = Trace::new(&app.screen, !app.flags.json);
         trace.expects_replies = self.models.model.profile().server.is_none();
         let turn = self
@@ -101,18 +99,13 @@ impl<'a> Session<'a> {
                 app.screen.notice("Stopped at the step limit; --max-steps raises it.")
             }
             (Status::Declined, _) => app.screen.notice("A change was not approved."),
-            (_, Some(error)) => app.screen.error(error),
-            (_, None) => {}
+            (_, Some(error)) if !trace.ended_with(error) => app.screen.error(error),
+            _ => {}
         }
         let tokens = turn.usage.prompt_tokens.saturating_add(turn.usage.completion_tokens);
         let tokens =
             if tokens > 0 { format!(", {}", count(tokens, "token")) } else { String::new() };
-        show_receipt(
-            &app.screen,
-            &turn.receipt,
-            undo,
-            &format!("{:.1} s{tokens}", began.elapsed().as_secs_f64()),
-        );
+        show_receipt(&app.screen, &turn.receipt, undo, &(took() + &tokens));
         turn
     }
 }

@@ -10,7 +10,7 @@ use super::{
     wrap::truncate,
 };
 use crate::{
-    Result,
+    Error, Result,
     agent::Event,
     escape,
     model::Signal,
@@ -144,6 +144,13 @@ impl<'a> Trace<'a> {
         if !output.text.trim().is_empty() {
             self.observations.push(Observed { output, is_on_screen });
         }
+    }
+
+    /// Whether the last observation was `error`, and stands on the terminal as the answer.
+    pub fn ended_with(&self, error: &Error) -> bool {
+        let is_it =
+            |last: &Observed| last.is_on_screen && last.output.text.ends_with(&error.message);
+        self.observations.last().is_some_and(is_it)
     }
 
     /// The observations that `answer` is made of, if it holds nothing else.

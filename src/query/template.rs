@@ -1,10 +1,6 @@
 //! Destinations with placeholders, such as `photos/{year}/{stem} {n:3}.{ext}`.
 
-use std::{
-    ffi::OsStr,
-    os::unix::ffi::OsStrExt,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 use super::{Access, Kind};
 use crate::{
@@ -36,8 +32,6 @@ enum Part {
 #[derive(Debug)]
 pub(crate) struct Template {
     parts: Vec<Part>,
-    /// Photos and films that were dated by their modification time.
-    undated: AtomicUsize,
 }
 
 /// What a template may say of one file.
@@ -58,6 +52,8 @@ pub(crate) struct Expansion {
     pub destination: RelPath,
     /// The folders that come after `{dir}`.
     pub below_dir: RelPath,
+    /// Whether it is a photo or film that had to be dated by its modification time.
+    pub is_undated: bool,
 }
 
 impl Template {
@@ -98,7 +94,7 @@ impl Template {
             text = rest;
         }
         parts.push(Part::Text(text.into()));
-        Ok(Self { parts, undated: AtomicUsize::new(0) })
+        Ok(Self { parts })
     }
 
     /// Whether it gives each file a name of its own, rather than a folder.
@@ -110,10 +106,6 @@ impl Template {
 
     fn tells_files_apart(&self) -> bool {
         self.parts.iter().any(|part| matches!(part, Part::Name | Part::Stem | Part::Number { .. }))
-    }
-
-    pub fn undated(&self) -> usize {
-        self.undated.load(Relaxed)
     }
 
     /// Whether filling it in has to open the files.
@@ -131,12 +123,9 @@ impl Template {
     pub fn expand(&self, access: Access<'_>, subject: &Subject<'_>) -> Result<Expansion> {
         let details =
             if self.reads_files() { details(access, subject.entry)? } else { Details::default() };
-        if details.taken.is_none()
+        let is_undated = details.taken.is_none()
             && Kind::may_have_date_taken(subject.entry.path.name())
-            && self.parts.iter().any(|part| matches!(part, Part::Date(_)))
-        {
-            self.undated.fetch_add(1, Relaxed);
-        }
+            && self.parts.iter().any(|part| matches!(part, Part::Date(_)));
         let (stem, extension) = match subject.entry.stat.is_dir() {
             true => (subject.name.as_bytes(), &b""[..]),
             false => stem_and_extension(subject.name),
@@ -192,6 +181,7 @@ impl Template {
         };
         let folders_of = |part: &[u8]| relative(&part[..memchr::memrchr(b'/', part).unwrap_or(0)]);
         Ok(Expansion {
+            is_undated,
             path: relative(&path)?,
             destination: folders_of(&path[..before_dir.unwrap_or(usize::MAX).min(path.len())])?,
             below_dir: folders_of(

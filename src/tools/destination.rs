@@ -1,6 +1,10 @@
 //! What `to` means, for one path and for the matches of a `where`.
 
-use std::{ffi::OsStr, path::Path};
+use std::{
+    ffi::OsStr,
+    path::Path,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use crate::{
     Error, ErrorKind, Result,
@@ -52,6 +56,7 @@ pub(super) struct Pattern {
     template: Template,
     /// The folder that the files were selected under.
     base: RelPath,
+    undated: AtomicUsize,
 }
 
 impl Pattern {
@@ -70,7 +75,7 @@ impl Pattern {
         if to.ends_with('/') || !template.names_files() {
             template.push_name();
         }
-        Ok(Self { prefix, template, base })
+        Ok(Self { prefix, template, base, undated: AtomicUsize::new(0) })
     }
 
     /// Whether `entry` is in, or holds, the folder that everything is going to.
@@ -97,12 +102,15 @@ impl Pattern {
         let sorts_in_place = destination == self.base && !expansion.below_dir.is_root();
         let is_placed = self.is_sorted_into(entry, &destination)
             || (sorts_in_place && subject.dir.as_path().ends_with(expansion.below_dir.as_path()));
-        Ok((!is_placed).then(|| self.prefix.join(&expansion.path)))
+        let target =
+            Some(self.prefix.join(&expansion.path)).filter(|to| !is_placed && *to != entry.path);
+        self.undated.fetch_add(usize::from(target.is_some() && expansion.is_undated), Relaxed);
+        Ok(target)
     }
 
-    /// How many photos and films had no date taken for the template to use.
+    /// How many of the photos and films that go had no date taken for the template to use.
     pub fn undated(&self) -> usize {
-        self.template.undated()
+        self.undated.load(Relaxed)
     }
 
     pub fn reads_files(&self) -> bool {

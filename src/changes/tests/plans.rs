@@ -389,3 +389,12 @@ fn only_a_file_with_text_is_known_to_lack_a_phrase() {
     delete(json!({"not_containing": "paid", "older_than": "yesterday"}));
     assert_eq!(world.files(), ["paid=Invoice, PAID", "scan=\0\0"]);
 }
+
+#[test]
+fn a_long_preview_totals_the_types_and_counts_only_what_moves() {
+    let world = World::of(&["2020/sorted.jpg", "notes.md", "LICENSE"]);
+    (0..13).for_each(|number| world.put(format!("{number}.JPG"), ""));
+    let text = world.change("move_file", json!({"path": ".", "where": {}, "to": "{year}/"})).text;
+    assert!(text.contains("by type: 13 .jpg, 1 with no extension, 1 .md"), "{text}");
+    assert!(text.contains("for 13 files with no date taken"), "{text}");
+}

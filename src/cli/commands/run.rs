@@ -1,7 +1,5 @@
 //! `fileagent run`: a recipe's calls on today's files, as one change.
 
-use std::time::Instant;
-
 use serde::Serialize;
 use serde_json::Value;
 
@@ -43,8 +41,8 @@ pub(super) fn run(app: &App, name: Option<&str>) -> Result<Exit, Failure> {
         recipe.calls.iter().map(|call| Ok(toolkit.tool(&call.tool)?.effect() != Effect::Reads));
     let changes = changes.collect::<crate::Result<Vec<_>>>().map_err(Failure::usage)?;
 
-    let (transaction, began) =
-        (toolkit.begin(&format!("run {name}"), &app.approver), Instant::now());
+    let (transaction, took) =
+        (toolkit.begin(&format!("run {name}"), &app.approver), app.screen.stopwatch());
     let (mut trace, mut steps, mut error) = (Trace::new(&app.screen, false), Vec::new(), None);
     for (call, &is_change) in recipe.calls.into_iter().zip(&changes) {
         let arguments = Value::Object(call.arguments);
@@ -81,12 +79,7 @@ pub(super) fn run(app: &App, name: Option<&str>) -> Result<Exit, Failure> {
     }
     let (receipt, status) =
         (transaction.receipt(), error.as_ref().map_or(Exit::Done, |error| error.kind.into()));
-    show_receipt(
-        &app.screen,
-        &receipt,
-        "`fileagent undo`",
-        &format!("{:.1} s", began.elapsed().as_secs_f64()),
-    );
+    show_receipt(&app.screen, &receipt, "`fileagent undo`", &took());
     if app.flags.json {
         app.screen.json(&Replayed {
             ok: error.is_none(),
