@@ -5,6 +5,7 @@ mod calls;
 mod event;
 mod memory;
 mod prompt;
+mod reversals;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -14,7 +15,7 @@ pub use self::{
     event::{Event, Status, Step, Turn},
 };
 use crate::{
-    Approver, Error, ErrorKind, Job, Result, Transaction,
+    Approver, Error, ErrorKind, Job, Result,
     model::{
         Message, Model, ModelError, Reply, Request, Signal, ToolSpec,
         spec::{SMALL_CONTEXT, describe_shared_once},
@@ -121,7 +122,7 @@ impl Agent {
         transaction.trust_transfers = !self.model.profile().weak;
         let mut caller = Caller::new(toolkit, &transaction, job);
         let mut ongoing = Ongoing { toolkit, job, on_event: &mut on_event, turn: Turn::default() };
-        for text in self.reversals_unheard_of(toolkit, job) {
+        for text in reversals::unheard_of(self.conversation.messages(), toolkit, job) {
             self.remember(Message::Note { text }, &mut ongoing);
         }
         self.remember(Message::User { text: request.into() }, &mut ongoing);
@@ -153,6 +154,9 @@ impl Agent {
             let reply = self.consult(&tools, forced.as_deref(), ongoing)?;
             if reply.calls.is_empty() {
                 self.answer(reply, ongoing);
+                if let Some(tool) = forced {
+                    warn(&format!("The model answered without calling {tool}."), ongoing);
+                }
                 return Ok(Status::Done);
             }
             (ongoing.on_event)(Event::Thought(&reply.text));
@@ -271,50 +275,14 @@ impl Agent {
     fn remember(&mut self, message: Message, ongoing: &mut Ongoing<'_>) {
         warn_if_unsaved(self.conversation.push(message), ongoing);
     }
-
-    /// News of this conversation's changes that were undone or redone since, here or anywhere else.
-    fn reversals_unheard_of(&self, toolkit: &Toolkit, job: &Job) -> Vec<String> {
-        const LOOKED_AT: usize = 50;
-        let (mut requests, mut notes) = (HashSet::new(), Vec::new());
-        for message in self.conversation.messages() {
-            match message {
-                Message::User { text } => drop(requests.insert(Transaction::abridge(text))),
-                Message::Note { text } => notes.push(text),
-                _ => {}
-            }
-        }
-        let changes = if requests.is_empty() {
-            Vec::new()
-        } else {
-            toolkit.history(LOOKED_AT, job).unwrap_or_default()
-        };
-        let news = changes.iter().filter(|change| requests.contains(&change.request)).filter_map(
-            |change| {
-                let [undone, redone] = ["undone with undo", "redone"]
-                    .map(|state| format!("Change {} was {state}", change.id));
-                let last_heard = notes
-                    .iter()
-                    .rev()
-                    .find(|note| note.starts_with(&undone) || note.starts_with(&redone));
-                let is_news =
-                    last_heard.is_some_and(|note| note.starts_with(&undone)) != change.undone;
-                is_news.then(|| {
-                    format!(
-                        "{}. It had: {}.",
-                        if change.undone { undone } else { redone },
-                        change.summary
-                    )
-                })
-            },
-        );
-        news.collect()
-    }
 }
 
 fn warn_if_unsaved(saved: Result<()>, ongoing: &mut Ongoing<'_>) {
     if let Err(error) = saved {
-        (ongoing.on_event)(Event::Model(Signal::Warning(&format!(
-            "This conversation is no longer being saved: {error}."
-        ))));
+        warn(&format!("This conversation is no longer being saved: {error}."), ongoing);
     }
+}
+
+fn warn(warning: &str, ongoing: &mut Ongoing<'_>) {
+    (ongoing.on_event)(Event::Model(Signal::Warning(warning)));
 }

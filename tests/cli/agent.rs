@@ -130,6 +130,9 @@ fn a_forced_tool_comes_first_and_a_direct_one_ends_the_turn() {
         (mock.requests().len(), &mock.requests()[0]["tool_choice"]["function"]["name"]),
         (1, &json!("list_directory"))
     );
+    sandbox
+        .ask(&Mock::script([say("no")]), &["--force-tool", "read_file"])
+        .expect(0, "without calling read_file");
     sandbox.ask(&mock, &["--force-tool", "write_file", "--read-only"]).expect(2, "read-only");
 }
 
