@@ -1,9 +1,10 @@
-//! `cargo bench --bench jobs -- [peers | interfaces | history | scale] [FILES] [SEED]`
+//! `cargo bench --bench jobs -- [peers | interfaces | history | scale | limits] [FILES] [SEED]`
 //!
 //! Whole processes, a warm cache and medians. `docs/performance.md` has the method and the figures.
 #![allow(clippy::print_stdout, reason = "a benchmark shows its results")]
 
 mod interfaces;
+mod limits;
 #[allow(dead_code, reason = "shared with the tests, which use more of it")]
 #[path = "../../tests/cli/mock.rs"]
 mod mock;
@@ -37,6 +38,7 @@ fn main() {
         "peers" => peers(files, random),
         "interfaces" => interfaces::compare(files, random),
         "history" => interfaces::with_history(random),
+        "limits" => limits::refuse(),
         "scale" => scale(files, random),
         other => println!("there is no suite {other}"),
     }

@@ -96,7 +96,7 @@ fn twin(workspace: &Workspace, from: &Entry, to: &RelPath) -> Option<RelPath> {
         return None;
     }
     let parent = workspace.folder(&to.parent()).ok()?;
-    let (name, stat) = names::stored(&parent, to.name()).ok()??;
+    let (name, stat) = workspace.lookalikes.stored(&parent, to.name()).ok()??;
     let same_name = names::fold_case(from.path.name().as_encoded_bytes())
         == names::fold_case(name.as_encoded_bytes());
     let is_repository = || workspace.stat(&from.path.child(".git".as_ref())).is_ok();

@@ -169,6 +169,7 @@ impl Toolkit {
                 require_writable(&self.workspace)?;
             }
             job.check()?;
+            self.workspace.lookalikes.forget();
             let job = job.part(Some(self.settings.timeout));
             tool.call(&Context { toolkit: self, transaction, job: &job }, arguments)
         };

@@ -92,7 +92,7 @@ pub struct Workspace {
     location: PathBuf,
     location_as_given: PathBuf,
     privacy: private::Privacy,
-    lookalikes: lookalikes::Lookalikes,
+    pub(crate) lookalikes: lookalikes::Lookalikes,
     policy: Policy,
 }
 

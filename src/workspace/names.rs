@@ -3,13 +3,12 @@
 use std::{
     borrow::Cow,
     ffi::{OsStr, OsString},
-    io,
     os::unix::ffi::{OsStrExt, OsStringExt},
 };
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Folder, Stat, folder::is_reserved};
+use super::{Folder, folder::is_reserved};
 
 /// Drops the differences that nobody can see: Unicode forms, and kinds of space.
 pub(crate) fn fold_forms(text: &str) -> String {
@@ -33,24 +32,6 @@ pub(crate) fn in_other_case(name: &OsStr) -> Option<OsString> {
         _ => name.as_bytes().to_ascii_uppercase(),
     };
     (flipped != name.as_bytes()).then(|| OsString::from_vec(flipped))
-}
-
-/// The entry that the file system itself takes `name` for, under the name it is stored by.
-///
-/// Inode numbers cannot tell this, since some FUSE volumes give each spelling its own.
-pub(crate) fn stored(folder: &Folder, name: &OsStr) -> io::Result<Option<(OsString, Stat)>> {
-    let Some(stat) = folder.find(name)? else { return Ok(None) };
-    let mut stored = name.to_owned();
-    if in_other_case(name).is_some_and(|other| folder.stat(&other).is_ok()) {
-        let wanted = fold_case(name.as_bytes());
-        folder.scan(|listed, _| {
-            if fold_case(listed.as_bytes()) == wanted {
-                listed.clone_into(&mut stored);
-            }
-            listed != name
-        })?;
-    }
-    Ok(Some((stored, stat)))
 }
 
 /// Up to three names in `folder` that `typed` may be a slip for, nearest first.

@@ -12,4 +12,5 @@ mod reference;
 mod repl;
 mod sandbox;
 mod servers;
+mod stored;
 mod volumes;
