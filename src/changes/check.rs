@@ -70,11 +70,19 @@ impl<'a> Draft<'a> {
             }
             access.job.check()?;
         }
+        let mut linked = Sample::default();
         for file in self.files {
+            if file.replaces.as_ref().is_some_and(|old| old.stat.has_hard_links) {
+                linked.add(&file.path);
+            }
             let stamp = Stamp::File(file.size.unwrap_or(0), 0, 0);
             steps.push(Step { stamp, action: Action::Create(file) });
         }
         self.notes.extend(missed.notes());
+        self.notes.extend(
+            linked
+                .note("file", |files| format!("Other hard links keep the old content of {files}")),
+        );
 
         let mut attributes: HashMap<_, _> =
             self.folders.into_iter().map(|folder| (folder.path, folder.attributes)).collect();

@@ -104,16 +104,16 @@ impl Copier<'_> {
             entry.stat.has_hard_links.then_some((entry.stat.device, entry.stat.inode))
         };
         files.sort_by_key(|entry| link_key(entry));
-        files.par_chunk_by(|a, b| a.stat == b.stat && a.stat.has_hard_links).try_for_each(
-            |names| {
+        files
+            .par_chunk_by(|a, b| a.stat.is_same_file(&b.stat) && a.stat.has_hard_links)
+            .try_for_each(|names| {
                 copy_one(names[0])?;
                 // A volume with no hard links gets a copy for each.
                 names[1..].iter().try_for_each(|other| {
                     let [first, link] = [names[0], other].map(|entry| source.piece(entry, to).to);
                     self.disk.create_hard_link(&first, &link).or_else(|_| copy_one(other))
                 })
-            },
-        )?;
+            })?;
         // Last and deepest first, since filling a folder changes its time and may need its mode.
         folders.iter().rev().try_for_each(|folder| {
             let piece = source.piece(folder, to);

@@ -179,16 +179,20 @@ pub(super) fn parse_toml<T: serde::de::DeserializeOwned>(path: &Path, text: &str
 fn at_line(path: &Path, text: &str, offset: usize, message: &str) -> Error {
     let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
     let error = Error::invalid(format!("{}, line {line}: {}", path.display(), message.trim_end()));
-    // What a word processor or a web page puts in looks right, so the parser's words alone mislead.
-    match text
-        .lines()
-        .nth(line - 1)
-        .and_then(|line| line.chars().find(|c| "\u{a0}“”‘’".contains(*c)))
+    // What comes of pasting from elsewhere looks right, so the parser's words alone mislead.
+    let written = text.lines().nth(line - 1).unwrap_or_default();
+    let quoted = written.split_once('=').and_then(|(_, value)| value.split('"').nth(1));
+    if written.contains('\u{a0}') {
+        error.hint("the line holds a no-break space, where TOML needs a plain one")
+    } else if written.contains(['“', '”', '‘', '’']) {
+        error.hint("the line holds curly quotes, where TOML needs straight ones")
+    } else if written.starts_with("```") {
+        error.hint("that is a Markdown fence, and the file must be plain TOML")
+    } else if quoted
+        .is_some_and(|value| value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok())
     {
-        Some('\u{a0}') => {
-            error.hint("the line holds a no-break space, where TOML needs a plain one")
-        }
-        Some(_) => error.hint("the line holds curly quotes, where TOML needs straight ones"),
-        None => error,
+        error.hint("write the value without quotes")
+    } else {
+        error
     }
 }

@@ -54,9 +54,10 @@ impl Stat {
         state(self) == state(earlier)
     }
 
-    /// Whether both are names of one file.
+    /// Whether both are names of one file. Some network volumes give two files one number, so all
+    /// else must agree too.
     pub(crate) fn is_same_file(&self, other: &Self) -> bool {
-        (self.device, self.inode) == (other.device, other.inode)
+        self == other
     }
 
     /// Whether this is a folder.

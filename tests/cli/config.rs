@@ -37,6 +37,8 @@ fn a_mistake_is_named_with_its_line() {
         ("[model]\nprovider = \"olama\"", "line 2: there is no provider"),
         ("root\u{a0}= \"x\"", "no-break space"),
         ("root = “x”", "curly quotes"),
+        ("```toml", "Markdown fence"),
+        ("[agent]\nmax_steps = \"9\"", "without quotes"),
         ("[mcp.x]\nargs = []", "`command`"),
     ] {
         sandbox.configure(text);

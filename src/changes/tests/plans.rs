@@ -398,3 +398,11 @@ fn a_long_preview_totals_the_types_and_counts_only_what_moves() {
     assert!(text.contains("by type: 13 .jpg, 1 with no extension, 1 .md"), "{text}");
     assert!(text.contains("for 13 files with no date taken"), "{text}");
 }
+
+#[test]
+fn an_edit_says_that_other_hard_links_keep_the_old_text() {
+    let world = World::of(&["a=old"]);
+    fs::hard_link(world.root.join("a"), world.root.join("b")).unwrap();
+    let text = world.change("edit_file", json!({"path": "a", "old": "old", "new": "new"})).text;
+    assert!(text.contains("Other hard links") && world.files() == ["a=new", "b=old"], "{text}");
+}
