@@ -72,7 +72,7 @@ pub(super) fn take_back(run: &mut Run<'_>, record: Record, force: bool) -> Resul
     let Inverse { run, moves, supply, gone, .. } = inverse;
     run.notes.extend(gone.note("path", |paths| format!("Passed over {paths} no longer there")));
     let ages = trash_ages(disk, &moves)?;
-    run.apply(Record { made: made.collect(), removed, moves, scratch: Vec::new() }, &supply)?;
+    run.apply(Record { made: made.collect(), removed, moves, ..Record::default() }, &supply)?;
     for (folder, modified) in ages {
         let age = Attributes { mode: None, modified: Some(modified) };
         let kept = disk.folder(&folder).and_then(|open| disk.set_attributes(&open.handle, age));

@@ -12,7 +12,7 @@ use std::{
 use crate::{
     Error, ErrorKind, Result,
     workspace::{
-        Entry, Folder, RelPath, Workspace, is_reserved,
+        Entry, Folder, LastFolder, RelPath, Workspace, is_reserved,
         names::{fold_case, in_other_case},
         stem_and_extension,
     },
@@ -49,7 +49,7 @@ pub(super) struct Layout<'a> {
     holders: HashMap<RelPath, Rc<Holder>>,
     claimed: HashMap<RelPath, Option<usize>>,
     made: Vec<RelPath>,
-    last_opened: Option<(RelPath, Folder)>,
+    last_opened: LastFolder,
 }
 
 impl<'a> Layout<'a> {
@@ -60,7 +60,7 @@ impl<'a> Layout<'a> {
             holders: HashMap::new(),
             claimed: HashMap::new(),
             made: Vec::new(),
-            last_opened: None,
+            last_opened: LastFolder::default(),
         }
     }
 
@@ -242,11 +242,7 @@ impl<'a> Layout<'a> {
     }
 
     fn open(&mut self, path: &RelPath) -> io::Result<&Folder> {
-        let opened = match self.last_opened.take() {
-            Some(last) if last.0 == *path => last,
-            _ => (path.clone(), self.workspace.folder(path)?),
-        };
-        Ok(&self.last_opened.insert(opened).1)
+        self.last_opened.open(self.workspace, path)
     }
 }
 

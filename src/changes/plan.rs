@@ -146,7 +146,7 @@ impl Plan<'_> {
                 }
             }
         }
-        run.apply(Record { made, removed: self.emptied, moves, scratch: Vec::new() }, &supply)
+        run.apply(Record { made, removed: self.emptied, moves, ..Record::default() }, &supply)
     }
 
     fn check_unchanged(&self, disk: &Disk<'_>) -> Result<()> {

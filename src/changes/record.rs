@@ -3,12 +3,15 @@
 //! A record has no order. Every `from` names the tree before the plan and every `to` the tree after
 //! it, so undoing is swapping the two. Nothing in it can destroy: a delete is a move to the trash.
 
-use std::{ffi::OsStr, fmt};
+use std::{collections::HashMap, ffi::OsStr, fmt};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::workspace::{EntryKind, ROOT_TRASH, RelPath, Stat};
+
+/// The folder in a scratch folder that stands for the one beside it, while grafts are built.
+pub(super) const NURSERY: &str = "tree";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +23,10 @@ pub(super) struct Record {
     pub moves: Vec<Move>,
     /// Hidden folders that exist only while the plan runs. A [`Route`] refers to them by index.
     pub scratch: Vec<Place>,
+    /// Those of `made` that are built in a scratch folder with their new files inside, and arrive
+    /// in one rename; each with that folder's index. Rollback does without this.
+    #[serde(skip)]
+    pub grafts: HashMap<RelPath, usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +34,13 @@ pub(super) struct FolderRecord {
     pub path: RelPath,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attributes: Option<Attributes>,
+}
+
+impl FolderRecord {
+    /// The mode to make it with. One with a mode of its own stays closed until it gets that.
+    pub fn first_mode(&self) -> u32 {
+        if self.attributes.is_some_and(|given| given.mode.is_some()) { 0o700 } else { 0o777 }
+    }
 }
 
 /// The mode and time to give a file or folder.
@@ -188,10 +202,32 @@ impl Record {
     pub fn waiting_place(&self, index: usize) -> Option<Place> {
         match self.moves[index].route {
             Route::Direct => None,
+            Route::New { via } if self.is_grafted(index) => {
+                self.in_nursery(via, self.moves[index].to.path())
+            }
             Route::Lifted { via } | Route::New { via } | Route::Carried { via, .. } => {
                 Some(self.scratch.get(via)?.child(index.to_string()))
             }
         }
+    }
+
+    /// Where `path` is built, if it is part of a graft in scratch folder number `via`.
+    pub fn in_nursery(&self, via: usize, path: &RelPath) -> Option<Place> {
+        let scratch = self.scratch.get(via)?;
+        let nursery = scratch.child(NURSERY);
+        Some(nursery.with_path(nursery.path().join(&path.below(scratch.parent().path())?)))
+    }
+
+    /// The entry beside scratch folder number `via` that is `path`, or holds it.
+    pub fn top_of(&self, via: usize, path: &RelPath) -> Option<RelPath> {
+        let beside = self.scratch.get(via)?.path().parent();
+        Some(beside.child(path.below(&beside)?.names().next()?))
+    }
+
+    fn is_grafted(&self, index: usize) -> bool {
+        let Move { to, route: Route::New { via }, .. } = &self.moves[index] else { return false };
+        !self.grafts.is_empty()
+            && self.top_of(*via, to.path()).is_some_and(|top| self.grafts.contains_key(&top))
     }
 
     /// The rename by which move number `index` leaves the tree before anything arrives.
@@ -208,8 +244,12 @@ impl Record {
         Some((from.as_ref()?, to))
     }
 
-    /// The rename by which move number `index` reaches its target, unless it did so on departure.
+    /// The rename by which move number `index` reaches its target, unless it does so on departure
+    /// or inside a graft.
     pub fn arrival(&self, index: usize) -> Option<(Place, &Place)> {
+        if self.is_grafted(index) {
+            return None;
+        }
         let Move { from, to, .. } = &self.moves[index];
         let direct = || to.visible().and_then(|_| from.clone());
         Some((self.waiting_place(index).or_else(direct)?, to))

@@ -94,6 +94,13 @@ fn recall_arrival(
     let Some((from, to)) = record.arrival(index) else { return Ok(()) };
     let step = &record.moves[index];
     let Some(stat) = disk.find(to)? else { return Ok(()) };
+    // What is at the target of a graft that never arrived is someone else's.
+    if let Route::New { via } = step.route
+        && let Some(built) = record.in_nursery(via, to.path())
+        && disk.find(&built)?.is_some()
+    {
+        return Ok(());
+    }
     if disk.find(&from)?.is_some() {
         // Either it never left, or it did and something new has taken its old name.
         if step.route.is_direct() && Stamp::of_file(&stat) == step.stamp {

@@ -81,7 +81,23 @@ pub(super) fn assign(record: &mut Record, disk: &Disk<'_>, tag: &str) -> Result<
         .iter()
         .map(|(folder, _)| folder.child(format!("{SCRATCH_PREFIX}{}", router.tag)))
         .collect();
+    record.grafts = grafts(record);
     Ok(())
+}
+
+/// The outermost new folders that get new files. Renaming each file in would nearly double the time
+/// that extracting takes. For a lone file, it is the quicker way.
+fn grafts(record: &Record) -> HashMap<RelPath, usize> {
+    let new = record.moves.iter().filter_map(|step| match step.route {
+        Route::New { via } => Some((step.to.path(), via)),
+        _ => None,
+    });
+    if record.made.is_empty() || new.clone().nth(1).is_none() {
+        return HashMap::new();
+    }
+    let made: HashSet<_> = record.made.iter().map(|folder| &folder.path).collect();
+    let tops = new.filter_map(|(path, via)| Some((record.top_of(via, path)?, via)));
+    tops.filter(|(top, _)| made.contains(top)).collect()
 }
 
 struct Router<'a> {

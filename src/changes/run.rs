@@ -6,7 +6,7 @@ use super::{
     disk::Disk,
     journal::{Change, Journal, Outcome, Phase},
     overlay,
-    record::{Place, Record, Route, Stamp},
+    record::{NURSERY, Place, Record, Route, Stamp},
     rollback,
     route::{self, Wanted},
     stage::{self, Supply},
@@ -219,27 +219,33 @@ impl Run<'_> {
             )?;
         }
 
-        for folder in &record.made {
-            job.check()?;
-            // One with a mode of its own stays closed until it gets that.
-            let mode = if folder.attributes.is_some_and(|given| given.mode.is_some()) {
-                0o700
-            } else {
-                0o777
-            };
-            disk.make_folder(&Place::Root(folder.path.clone()), mode)
-                .map_err(|error| Error::io(&folder.path, error))?;
-        }
+        self.make_folders(record)?;
         for index in 0..record.moves.len() {
             record.arrival(index).map_or(Ok(()), |(from, to)| rename(&from, to, index))?;
         }
         // Gone now, so that the run's next plan finds the tree as it was left.
         for scratch in &record.scratch {
-            disk.remove_if_empty(scratch).map_err(|error| Error::io(scratch, error))?;
+            let nursery = (!record.grafts.is_empty()).then(|| scratch.child(NURSERY));
+            for folder in nursery.iter().chain([scratch]) {
+                disk.remove_if_empty(folder).map_err(|error| Error::io(folder, error))?;
+            }
         }
         self.remove_folders(&late)?;
         rollback::restore_attributes(disk, &record.made)?;
         disk.sync(false)
+    }
+
+    /// The folders inside a graft come with it, and making them again does nothing.
+    fn make_folders(&self, record: &Record) -> Result<()> {
+        record.made.iter().try_for_each(|folder| {
+            self.disk.access.job.check()?;
+            let (place, via) = (Place::Root(folder.path.clone()), record.grafts.get(&folder.path));
+            let made = match via.and_then(|&via| record.in_nursery(via, &folder.path)) {
+                Some(built) => self.disk.rename(&built, &place, true),
+                None => self.disk.make_folder(&place, folder.first_mode()),
+            };
+            made.map_err(|error| Error::io(&folder.path, error))
+        })
     }
 
     /// Makes sure that nobody wrote to an original between its copy and its departure.

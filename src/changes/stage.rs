@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{
     copy::{Copier, Source},
     disk::{Disk, FEW},
-    record::{Attributes, Place, Record, Route},
+    record::{Attributes, NURSERY, Place, Record, Route},
     tree,
 };
 use crate::{Error, ErrorKind, Job, Result, Unit, workspace::Entry};
@@ -105,6 +105,7 @@ pub(super) fn fill(disk: &Disk<'_>, record: &mut Record, supply: &Supply<'_>) ->
         written.len() > FEW || written.iter().any(|&index| record.moves[index].stamp.is_folder());
     let copier = Copier { disk, sync_each: !many };
 
+    make_grafted_folders(disk, record)?;
     let mut copies = Vec::new();
     for &index in &written {
         if let Some(place) = record.moves[index].from.as_ref().or(supply.copies.get(&index)) {
@@ -142,6 +143,26 @@ pub(super) fn fill(disk: &Disk<'_>, record: &mut Record, supply: &Supply<'_>) ->
             )
         };
         record.moves[index].stamp = tree::stamp_at(disk, &place)?.ok_or_else(missing)?;
+    }
+    Ok(())
+}
+
+fn make_grafted_folders(disk: &Disk<'_>, record: &Record) -> Result<()> {
+    if record.grafts.is_empty() {
+        return Ok(());
+    }
+    for &via in record.grafts.values() {
+        let nursery = record.scratch[via].child(NURSERY);
+        disk.make_folder(&nursery, 0o700).map_err(|error| Error::io(&nursery, error))?;
+    }
+    for folder in &record.made {
+        disk.access.job.check()?;
+        let mut upwards = [folder.path.clone()].into_iter().chain(folder.path.ancestors());
+        let via = upwards.find_map(|path| record.grafts.get(&path));
+        if let Some(place) = via.and_then(|&via| record.in_nursery(via, &folder.path)) {
+            disk.make_folder(&place, folder.first_mode())
+                .map_err(|error| Error::io(&folder.path, error))?;
+        }
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ use crate::{
     content::archive::{Member, MemberKind, Packing, Writer},
     query::{Access, Flow, Purpose, Query, Reach, Sample, Where, has_extension, walk},
     units::{Size, count},
-    workspace::{Entry, EntryKind, LastLink, RelPath, Workspace},
+    workspace::{Entry, EntryKind, LastFolder, LastLink, RelPath, Workspace},
 };
 
 /// Formats that deflate cannot shrink.
@@ -171,13 +171,19 @@ fn pack(
     output: &mut File,
 ) -> io::Result<()> {
     let mut writer = Writer::new(packing, output, access.zone);
+    let mut folder = LastFolder::default();
     for (entry, member) in members {
         access.job.check()?;
         if member.kind != MemberKind::File {
             writer.add(member, &mut io::empty(), false)?;
             continue;
         }
-        let file = access.workspace.open_unchanged(entry)?;
+        // The walk saw that it may be read.
+        let opened = folder
+            .open(access.workspace, &entry.path.parent())
+            .and_then(|folder| folder.open_file(entry.path.name()));
+        let file = opened.map_err(|error| Error::io(&entry.path, error))?;
+        entry.require_unchanged(&file)?;
         let mut contents =
             Reported { file: (&file).take(member.size), path: &entry.path, job: access.job };
         writer.add(member, &mut contents, has_extension(entry.path.name(), COMPRESSED))?;

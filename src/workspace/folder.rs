@@ -16,7 +16,7 @@ use std::{
 use rustix::fs::{AtFlags, Mode, OFlags};
 use walkdir::cursor::{Dir, ReadDirBuffer};
 
-use super::{EntryKind, RelPath, Stat};
+use super::{EntryKind, RelPath, Stat, Workspace};
 
 /// The trash of a root that is not on the user's own file system.
 pub(crate) const ROOT_TRASH: &str = ".fileagent-trash";
@@ -147,6 +147,20 @@ impl Folder {
             false
         })?;
         Ok(empty)
+    }
+}
+
+/// Keeps a folder open for as long as the same one is asked for.
+#[derive(Default)]
+pub(crate) struct LastFolder(Option<(RelPath, Folder)>);
+
+impl LastFolder {
+    pub fn open(&mut self, workspace: &Workspace, path: &RelPath) -> io::Result<&Folder> {
+        let opened = match self.0.take() {
+            Some(last) if last.0 == *path => last,
+            _ => (path.clone(), workspace.folder(path)?),
+        };
+        Ok(&self.0.insert(opened).1)
     }
 }
 

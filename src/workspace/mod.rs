@@ -21,7 +21,7 @@ use std::{
 };
 
 pub(crate) use self::{
-    folder::{Folder, ROOT_TRASH, SCRATCH_PREFIX, is_reserved},
+    folder::{Folder, LastFolder, ROOT_TRASH, SCRATCH_PREFIX, is_reserved},
     globs::Globs,
     path::{natural_order, stem_and_extension},
     private::is_secret_name,
@@ -148,12 +148,11 @@ impl Workspace {
             )),
         };
         // Merely opening a device can act on it, so look first, and again at what was opened.
-        require_file(self.stat(path).map_err(failed)?)?;
+        let folder = self.folder(&path.parent()).map_err(failed)?;
+        let stat = if path.is_root() { Stat::of(&folder) } else { folder.stat(path.name()) };
+        require_file(stat.map_err(failed)?)?;
         self.check_extension(path)?;
-        let file = self
-            .folder(&path.parent())
-            .and_then(|folder| folder.open_file(path.name()))
-            .map_err(failed)?;
+        let file = folder.open_file(path.name()).map_err(failed)?;
         let stat = require_file(Stat::of(&file).map_err(failed)?)?;
         Ok((file, stat))
     }

@@ -36,6 +36,7 @@ fn requests() -> Vec<Vec<(&'static str, Value)>> {
         vec![moves(&[("a", "mnt/m"), ("mnt/m", "a")])],
         vec![moves(&[("d", "mnt/")])],
         vec![("copy_file", json!({"path": "d", "to": "copy"}))],
+        vec![("copy_file", json!({"path": "d", "where": {}, "to": "new/{dir}/"}))],
         vec![("edit_file", json!({"path": "d", "where": {}, "old": "d", "new": "D"}))],
         vec![
             ("create_archive", json!({"path": "d", "to": "d.tar"})),
@@ -227,5 +228,21 @@ fn an_original_stays_if_its_copy_on_another_volume_comes_out_wrong() {
         let error = call_all(&toolkit, &[("move_file", json!({"path": path, "to": "mnt"}))]);
         assert!(error.unwrap_err().message.contains("the copy differs"));
         assert_eq!(world.snapshot(), before);
+    }
+}
+
+#[test]
+fn a_copy_made_by_hand_after_a_crash_is_not_taken_for_the_plans_own() {
+    let copy = [("copy_file", json!({"path": "d", "where": {}, "to": "e/f"}))];
+    for point in 0.. {
+        let world = World::of(&["d/a", "d/b"]);
+        if call_all(&world.faulty(None, Some(point)), &copy).is_ok() {
+            break;
+        }
+        if !world.root.join("e").exists() {
+            world.put("e/f/a", "d/a");
+            world.toolkit().recover(&Job::default()).unwrap();
+            assert_eq!(world.files(), ["d/a", "d/b", "e/f/a=d/a"], "at {point}");
+        }
     }
 }
