@@ -29,8 +29,9 @@ struct Settings {
     max_position_embeddings: usize,
     rms_norm_eps: f32,
     rope_theta: Option<f32>,
-    #[serde(alias = "rope_parameters")]
     rope_scaling: Option<Rope>,
+    /// What newer checkpoints call the two above.
+    rope_parameters: Option<Rope>,
     /// GGUF files of Llama models rotate neighbouring numbers, not a head's two halves.
     #[serde(default)]
     rope_interleaved: bool,
@@ -39,7 +40,9 @@ struct Settings {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Rope {
-    rope_type: String,
+    rope_type: Option<String>,
+    /// What older checkpoints call that.
+    r#type: Option<String>,
     rope_theta: Option<f32>,
     factor: f32,
     low_freq_factor: f32,
@@ -48,15 +51,20 @@ struct Rope {
 }
 
 impl Rope {
-    /// Llama 3 slows its slowest rotations. Other schemes matter only past [`LONGEST`].
-    fn stretch(&self, frequency: f32) -> f32 {
-        if self.rope_type != "llama3" {
-            return frequency;
+    /// Llama 3 slows its slowest rotations.
+    fn stretch(&self, frequency: f32) -> Result<f32> {
+        match self.rope_type.as_deref().or(self.r#type.as_deref()) {
+            Some("llama3") => {}
+            // Dynamic scaling starts only past the context that a model was trained on.
+            None | Some("default" | "none" | "dynamic") => return Ok(frequency),
+            Some(other) => {
+                return Err(unusable(format_args!("{other} rotary scaling is not supported")));
+            }
         }
         let turns = self.original_max_position_embeddings * frequency / TAU;
         let range = self.high_freq_factor - self.low_freq_factor;
         let kept = ((turns - self.low_freq_factor) / range).clamp(0.0, 1.0);
-        frequency * (kept + (1.0 - kept) / self.factor)
+        Ok(frequency * (kept + (1.0 - kept) / self.factor))
     }
 }
 
@@ -273,10 +281,12 @@ fn frequencies(settings: &Settings, head_size: usize, pack: &Pack) -> Result<Vec
     const DIVISORS: &str = "rope_freqs.weight";
 
     let (pairs, plain) = (head_size / 2, Rope::default());
-    let rope = settings.rope_scaling.as_ref().unwrap_or(&plain);
+    let rope =
+        settings.rope_scaling.as_ref().or(settings.rope_parameters.as_ref()).unwrap_or(&plain);
     let base = settings.rope_theta.or(rope.rope_theta).unwrap_or(10_000.0);
     let divisors =
         if pack.has(DIVISORS) { pack.vector(DIVISORS, pairs)? } else { vec![1.0; pairs] };
-    let frequency = |pair| rope.stretch(base.powf(-(pair as f32) / pairs as f32)) / divisors[pair];
-    Ok((0..pairs).map(frequency).collect())
+    let frequency =
+        |pair| Ok(rope.stretch(base.powf(-(pair as f32) / pairs as f32))? / divisors[pair]);
+    (0..pairs).map(frequency).collect()
 }

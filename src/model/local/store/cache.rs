@@ -1,14 +1,14 @@
 //! Folders of files that can be made again: private, bounded, and never half written.
 
 use std::{
-    fs::{self, DirBuilder, File, TryLockError},
+    fs::{self, File, TryLockError},
     io::{self, BufWriter},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
-use crate::{Error, Job, Result, Unit};
+use crate::{Error, Job, Result, Unit, private_folder};
 
 /// What is being written. Only the holder of the lock uses it, so a crash leaves at most one.
 const UNFINISHED: &str = ".unfinished";
@@ -44,7 +44,7 @@ impl Shelf {
 
     pub fn lock(&self, job: &Job) -> Result<Locked<'_>> {
         let failed = |error| Error::io(self.folder.display(), error);
-        create_private_folder(&self.folder).map_err(failed)?;
+        private_folder::create(&self.folder)?;
         let lock = open_private(&self.path(LOCK)).map_err(failed)?;
         loop {
             match lock.try_lock() {
@@ -95,10 +95,6 @@ impl Locked<'_> {
             let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
         }
     }
-}
-
-pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// Opens a file to read and to add to, making it if need be.

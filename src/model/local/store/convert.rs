@@ -14,9 +14,13 @@ pub fn check_family(family: &str) -> Result<()> {
     if ["llama", "qwen2", "qwen3", "bert"].contains(&family) {
         return Ok(());
     }
-    let message = format!("{family} models cannot run in process, only Llama and Qwen ones");
-    Err(Error::new(ErrorKind::Unsupported, message)
-        .hint("serve it with llama.cpp or Ollama, and give --base-url"))
+    Err(unsupported(format!("{family} models cannot run in process, only Llama and Qwen ones")))
+}
+
+/// The error for a sound model that only a server can run.
+pub fn unsupported(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Unsupported, message.into())
+        .hint("serve it with llama.cpp or Ollama, and give --base-url")
 }
 
 /// The error for a file that is not what a model's file should be.
@@ -39,7 +43,7 @@ pub fn write_tensor(
     let numbers = tensor.to_dtype(DType::F32).and_then(|all| all.flatten_all()?.to_vec1());
     let numbers = numbers.map_err(invalid(source))?;
     match *tensor.dims() {
-        [_, columns] if columns > 0 => pack.matrix(name, &numbers, columns),
+        [_, columns] if !numbers.is_empty() => pack.matrix(name, &numbers, columns),
         _ => pack.vector(name, &numbers),
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::{self, BufReader, Write},
+    panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
 };
 
@@ -49,7 +50,10 @@ const NAMES: [(&str, &str); 15] = [
 
 pub fn convert(path: &Path, pack: &mut PackWriter<impl Write>, job: &Job) -> io::Result<()> {
     let mut file = BufReader::new(File::open(path)?);
-    let content = Content::read(&mut file).map_err(invalid(path))?;
+    // candle divides by the header's alignment, even if that is zero.
+    let content = catch_unwind(AssertUnwindSafe(|| Content::read(&mut file)))
+        .map_err(|_| invalid(path)("its header is damaged"))?
+        .map_err(invalid(path))?;
     let family = text(&content, "general.architecture");
     check_family(family)?;
 
@@ -61,6 +65,11 @@ pub fn convert(path: &Path, pack: &mut PackWriter<impl Write>, job: &Job) -> io:
             None => None,
         };
     }
+    if let Some(Value::String(scheme)) =
+        content.metadata.get(&format!("{family}.rope.scaling.type"))
+    {
+        settings.insert("rope_scaling".into(), json!({"rope_type": scheme}));
+    }
     pack.bytes(Pack::SETTINGS, &serde_json::to_vec(&settings)?)?;
     let tokenizer = tokenizer(&content).map_err(invalid(path))?;
     pack.bytes(Pack::TOKENIZER, tokenizer.as_bytes())?;
@@ -68,7 +77,16 @@ pub fn convert(path: &Path, pack: &mut PackWriter<impl Write>, job: &Job) -> io:
     let mut tensors: Vec<_> = content.tensor_infos.iter().collect();
     tensors.sort_by_key(|(_, info)| info.offset);
     job.begin("Preparing the model", Some(tensors.len() as u64), Unit::Items);
-    for (name, _) in tensors {
+    for (name, info) in tensors {
+        // candle multiplies these unchecked, and takes an empty buffer to be aligned.
+        let count = info
+            .shape
+            .dims()
+            .iter()
+            .try_fold(1_u32, |all, size| all.checked_mul((*size).try_into().ok()?));
+        if count.is_none_or(|count| count == 0) {
+            return Err(invalid(path)(format!("{name} has an impossible size")).into());
+        }
         let rename = |part| NAMES.iter().find(|(theirs, _)| *theirs == part).map_or(part, |n| n.1);
         let ours = name.split('.').map(rename).collect::<Vec<_>>().join(".");
         let tensor = content.tensor(&mut file, name, &Device::Cpu);

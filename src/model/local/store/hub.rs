@@ -15,7 +15,7 @@ use super::{cache, safetensors};
 use crate::{
     Error, ErrorKind, Job, Result,
     model::{LocalOptions, http},
-    runtime,
+    private_folder, runtime,
 };
 
 /// How long the hub may stay silent. A mirror may first have to fetch the file itself.
@@ -34,7 +34,8 @@ pub fn snapshot(hub_cache: &Path, model: &str) -> Option<PathBuf> {
 /// A file of a model on the hub.
 #[derive(Deserialize)]
 pub struct Listed {
-    path: String,
+    pub path: String,
+    /// Git's name for its contents.
     #[serde(default)]
     oid: String,
     #[serde(default)]
@@ -75,7 +76,7 @@ impl<'a> Hub<'a> {
         })
     }
 
-    /// The files that it takes to run `model`.
+    /// The files that it takes to run `model`, the smallest first.
     pub fn list(&self, model: &str) -> Result<Vec<Listed>> {
         let response = self.get(model, &format!("api/models/{model}/tree/main"), 0)?;
         let mut files: Vec<Listed> = self.wait(model, response.json())?;
@@ -85,6 +86,7 @@ impl<'a> Hub<'a> {
             return Err(Error::new(ErrorKind::Unsupported, message)
                 .hint("for a GGUF file, download it and give its path to --model"));
         }
+        files.sort_by_key(|file| file.size);
         Ok(files)
     }
 
@@ -92,7 +94,7 @@ impl<'a> Hub<'a> {
     pub fn download(&self, model: &str, file: &Listed, folder: &Path) -> Result<()> {
         let partial = file.partial(folder);
         let failed = |error| Error::io(partial.display(), error);
-        cache::create_private_folder(folder).map_err(failed)?;
+        private_folder::create(folder)?;
         let mut out = cache::open_private(&partial).map_err(failed)?;
         let mut fruitless = 0;
         while let before = file.present(folder)
@@ -135,15 +137,21 @@ impl<'a> Hub<'a> {
     fn is_intact(&self, file: &Listed, path: &Path) -> io::Result<bool> {
         let mut bytes = File::open(path)?;
         let right_size = bytes.metadata()?.len() == file.size;
-        let Some(Large { sha256 }) = &file.lfs else { return Ok(right_size) };
-        let (mut hash, mut buffer) = (digest::Context::new(&digest::SHA256), vec![0; 1 << 20]);
+        let (mut hash, expected) = match &file.lfs {
+            Some(Large { sha256 }) => (digest::Context::new(&digest::SHA256), sha256),
+            None if file.oid.len() == 2 * digest::SHA1_OUTPUT_LEN => {
+                let mut hash = digest::Context::new(&digest::SHA1_FOR_LEGACY_USE_ONLY);
+                hash.update(format!("blob {}\0", file.size).as_bytes());
+                (hash, &file.oid)
+            }
+            None => return Ok(right_size),
+        };
+        let mut buffer = vec![0; 1 << 20];
         while let length @ 1.. = bytes.read(&mut buffer)? {
             hash.update(&buffer[..length]);
             self.job.check()?;
         }
-        let found: String =
-            hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(right_size && found == *sha256)
+        Ok(right_size && hex(hash.finish()) == *expected)
     }
 
     fn get(&self, model: &str, path: &str, from: u64) -> Result<Response> {
@@ -173,6 +181,10 @@ impl<'a> Hub<'a> {
                 .hint(WAYS)
         })
     }
+}
+
+pub fn hex(hash: digest::Digest) -> String {
+    hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// The ways to get a model, for every error that leaves the person without one.

@@ -128,7 +128,14 @@ impl<'a> Store<'a> {
         }
         let shelf = self.downloads.lock(job)?;
         job.begin("Downloading the model", Some(bytes), Unit::Bytes);
-        let outcome = files.iter().try_for_each(|file| hub.download(model, file, folder));
+        let outcome = files.iter().try_for_each(|file| {
+            hub.download(model, file, folder)?;
+            // A model that cannot run is refused before its gigabytes are fetched.
+            if file.path == Pack::SETTINGS {
+                safetensors::settings(folder)?;
+            }
+            Ok(())
+        });
         shelf.trim();
         outcome
     }

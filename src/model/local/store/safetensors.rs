@@ -1,6 +1,7 @@
 //! Converts a Hugging Face checkpoint: a folder of settings, tokenizer and safetensors files.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -10,34 +11,45 @@ use candle_core::{
     Device,
     safetensors::{Load, SliceSafetensors},
 };
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
-use super::convert::{check_family, invalid, write_tensor};
+use super::convert::{check_family, invalid, unsupported, write_tensor};
 use crate::{
     Error, Job, Result, Unit,
     model::local::engine::{Pack, PackWriter, map, pieces},
 };
 
-/// Whether a repository's file is one that [`convert`] reads.
+const WEIGHTS: &str = "model.safetensors";
+/// Names the files of weights, where there are several.
+const SHARDS: &str = "model.safetensors.index.json";
+
+#[derive(Deserialize)]
+pub struct Settings {
+    model_type: String,
+    quantization_config: Option<IgnoredAny>,
+}
+
+/// Whether a repository's file is one that [`convert`] may read.
 pub fn is_needed(name: &str) -> bool {
     let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    [Pack::SETTINGS, Pack::TOKENIZER].contains(&name)
+    [Pack::SETTINGS, Pack::TOKENIZER, SHARDS].contains(&name)
         || plain && name.starts_with("model") && name.ends_with(".safetensors")
 }
 
 /// The checkpoint's files, if they are all there: settings, tokenizer, then weights.
 pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder).map_err(|error| Error::io(folder.display(), error))?;
-    // The name of each shard ends in how many there are: `model-00001-of-00002.safetensors`.
-    let shards = entries.flatten().find_map(|entry| {
-        let name = entry.file_name().into_string().ok()?;
-        name.strip_prefix("model-")?.strip_suffix(".safetensors")?.rsplit('-').next()?.parse().ok()
-    });
-    let weights: Vec<_> = match shards {
-        Some(all @ 1..1000_u32) => {
-            (1..=all).map(|shard| format!("model-{shard:05}-of-{all:05}.safetensors")).collect()
+    #[derive(Deserialize)]
+    struct Shards {
+        weight_map: BTreeMap<String, String>,
+    }
+
+    let weights: BTreeSet<_> = match fs::read(folder.join(SHARDS)) {
+        Ok(index) if !folder.join(WEIGHTS).exists() => {
+            let shards: Shards =
+                serde_json::from_slice(&index).map_err(invalid(&folder.join(SHARDS)))?;
+            shards.weight_map.into_values().filter(|name| !name.contains('/')).collect()
         }
-        _ => vec!["model.safetensors".into()],
+        _ => [WEIGHTS.into()].into(),
     };
     let names = [Pack::SETTINGS, Pack::TOKENIZER].into_iter().chain(weights.iter().map(|n| &n[..]));
     let present = |path: PathBuf| match path.metadata() {
@@ -47,18 +59,23 @@ pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
     names.map(|name| present(folder.join(name))).collect()
 }
 
-pub fn convert(folder: &Path, pack: &mut PackWriter<impl Write>, job: &Job) -> io::Result<()> {
-    #[derive(Deserialize)]
-    struct Settings {
-        model_type: String,
+/// The checkpoint's settings, if they are those of a model that can run.
+pub fn settings(folder: &Path) -> Result<Settings> {
+    let path = folder.join(Pack::SETTINGS);
+    let bytes = fs::read(&path).map_err(|error| Error::io(path.display(), error))?;
+    let settings: Settings = serde_json::from_slice(&bytes).map_err(invalid(&path))?;
+    check_family(&settings.model_type)?;
+    match settings.quantization_config {
+        // Its numbers mean nothing without scales that are kept in a way of its own.
+        Some(_) => Err(unsupported("a quantised checkpoint cannot run in process")),
+        None => Ok(settings),
     }
+}
 
-    let files = files(folder)?;
-    let settings = fs::read(&files[0])?;
-    let parsed: Settings = serde_json::from_slice(&settings).map_err(invalid(&files[0]))?;
-    check_family(&parsed.model_type)?;
-    pack.bytes(Pack::SETTINGS, &settings)?;
-    if parsed.model_type == "bert" {
+pub fn convert(folder: &Path, pack: &mut PackWriter<impl Write>, job: &Job) -> io::Result<()> {
+    let (files, settings) = (files(folder)?, settings(folder)?);
+    pack.bytes(Pack::SETTINGS, &fs::read(&files[0])?)?;
+    if settings.model_type == "bert" {
         pieces::write(&fs::read(&files[1])?, pack)?;
     } else {
         let tokenizer = tokenizers::canonicalize_file(&files[1]).map_err(invalid(&files[1]))?;

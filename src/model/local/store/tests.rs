@@ -6,13 +6,17 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::*;
 use crate::{
     Cancel,
-    model::local::{engine::Decoder, fixtures},
+    model::local::{
+        engine::{Decoder, Session},
+        fixtures,
+    },
 };
 
 const MODEL: &str = "someone/tiny";
@@ -24,7 +28,10 @@ struct Script {
     /// Hangs up once it has sent this many bytes of weights in all.
     budget: Option<usize>,
     ignores_ranges: bool,
-    corrupts: bool,
+    /// A file that arrives with one bit wrong.
+    corrupts: Option<&'static str>,
+    /// Another hub, to which requests for files are sent on.
+    redirects_to: Option<String>,
     requests: Vec<String>,
     offers: Vec<Download>,
 }
@@ -93,11 +100,21 @@ fn serve(mut stream: TcpStream, origin: &Path, script: &mut Script) {
         .iter()
         .find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
     script.requests.push(head.join("\n"));
+    let elsewhere = script.redirects_to.as_ref().filter(|_| path.contains("/resolve/"));
+    // A store of files may send a client on once more, within itself.
+    let location = elsewhere.map(|hub| format!("{hub}/hop{path}"));
+    if let Some(location) = location.as_deref().or(path.strip_prefix("/hop")) {
+        let head = format!("location: {location}\r\ncontent-length: 0\r\nconnection: close");
+        let _ = write!(stream, "HTTP/1.1 302 X\r\n{head}\r\n\r\n");
+        return;
+    }
     let listed = |name: &str| {
         let bytes = fs::read(origin.join(name)).unwrap();
-        let hash = ring::digest::digest(&ring::digest::SHA256, &bytes);
-        let hash: String = hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-        json!({"path": name, "oid": "1", "size": bytes.len(), "lfs": {"oid": hash}})
+        let blob = [format!("blob {}\0", bytes.len()).as_bytes(), &bytes].concat();
+        let oid = hub::hex(digest(&SHA1_FOR_LEGACY_USE_ONLY, &blob));
+        let lfs = json!({"oid": hub::hex(digest(&SHA256, &bytes))});
+        let lfs = name.ends_with(".safetensors").then_some(lfs);
+        json!({"path": name, "oid": oid, "size": bytes.len(), "lfs": lfs})
     };
     let (status, mut body) = match (path.strip_prefix("/someone/tiny/resolve/main/"), from) {
         (Some(name), Some(from)) if !script.ignores_ranges => {
@@ -116,12 +133,12 @@ fn serve(mut stream: TcpStream, origin: &Path, script: &mut Script) {
         "HTTP/1.1 {status} X\r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
         body.len()
     );
-    if path.ends_with(".safetensors") {
-        body[1000] ^= u8::from(script.corrupts);
-        if let Some(budget) = &mut script.budget {
-            body.truncate(*budget);
-            *budget -= body.len();
-        }
+    if script.corrupts.is_some_and(|name| path.ends_with(name)) {
+        body[1000] ^= 1;
+    }
+    if let Some(budget) = script.budget.as_mut().filter(|_| path.ends_with(".safetensors")) {
+        body.truncate(*budget);
+        *budget -= body.len();
     }
     let _ = stream.write_all(&body);
 }
@@ -163,10 +180,84 @@ fn a_broken_download_resumes_whether_or_not_the_hub_takes_ranges() {
 
 #[test]
 fn a_damaged_download_is_thrown_away() {
-    let setting = Setting::new(Script { corrupts: true, ..Script::default() });
-    assert!(setting.prepare(MODEL).err().unwrap().message.contains("arrived damaged"));
-    setting.script.lock().unwrap().corrupts = false;
-    setting.assert_is_the_original(&setting.prepare(MODEL).unwrap());
+    for name in ["model.safetensors", "tokenizer.json"] {
+        let setting = Setting::new(Script { corrupts: Some(name), ..Script::default() });
+        assert!(setting.prepare(MODEL).err().unwrap().message.contains("arrived damaged"));
+        setting.script.lock().unwrap().corrupts = None;
+        setting.assert_is_the_original(&setting.prepare(MODEL).unwrap());
+    }
+}
+
+#[test]
+fn the_token_does_not_follow_a_redirect_to_another_server() {
+    let store = Setting::new(Script::default());
+    let redirects_to = Some(store.options.hub_endpoint.clone());
+    let mut setting = Setting::new(Script { redirects_to, ..Script::default() });
+    for name in FILES {
+        fs::copy(Path::new(&setting.origin()).join(name), Path::new(&store.origin()).join(name))
+            .unwrap();
+    }
+    setting.options.hub_token = Some("letmein".into());
+    setting.prepare(MODEL).unwrap();
+    let heard = &store.script.lock().unwrap().requests;
+    assert_eq!(heard.len(), 2 * FILES.len());
+    assert!(!heard.concat().contains("letmein"));
+}
+
+#[test]
+fn a_model_that_cannot_run_is_refused_before_its_weights_are_fetched() {
+    let setting = Setting::new(Script::default());
+    fixtures::write_checkpoint(setting.origin().as_ref(), "mamba");
+    assert!(setting.prepare(MODEL).err().unwrap().message.contains("mamba models cannot run"));
+    assert!(!setting.script.lock().unwrap().requests.concat().contains("safetensors"));
+}
+
+#[test]
+fn shards_are_the_files_that_the_index_names() {
+    let setting = Setting::new(Script::default());
+    let origin = PathBuf::from(setting.origin());
+    fs::remove_file(origin.join("model.safetensors")).unwrap();
+    let mut index = serde_json::Map::new();
+    for (number, (name, tensor)) in fixtures::weights("llama").into_iter().enumerate() {
+        let shard = format!("model-{number:05}-of-000020.safetensors");
+        tensor.save_safetensors(&name, origin.join(&shard)).unwrap();
+        index.insert(name, shard.into());
+    }
+    let index = json!({"weight_map": index}).to_string();
+    fs::write(origin.join("model.safetensors.index.json"), index).unwrap();
+    assert!(Decoder::new(&setting.prepare(&setting.origin()).unwrap()).is_ok());
+
+    fs::remove_file(origin.join("model-00003-of-000020.safetensors")).unwrap();
+    assert!(setting.prepare(&setting.origin()).err().unwrap().message.contains("model-00003"));
+}
+
+#[test]
+fn a_damaged_model_is_refused_or_runs_but_never_panics() {
+    let (setting, mut random) = (Setting::new(Script::default()), fastrand::Rng::with_seed(2));
+    let (origin, gguf) = (PathBuf::from(setting.origin()), setting.folder.path().join("a.gguf"));
+    fixtures::write_gguf(&gguf, "llama", "smollm");
+    setting.prepare(&setting.origin()).unwrap();
+    let prepared = setting.shelved("models").remove(0);
+    let length = prepared.metadata().unwrap().len() as usize;
+    // Each file, and the part of it that says where everything else is.
+    let cases = [
+        (&origin, prepared, length - 2000..length),
+        (&origin, origin.join("model.safetensors"), 0..2000),
+        (&gguf, gguf.clone(), 3500..5500),
+    ];
+    for (model, file, header) in cases {
+        let (sound, mut refused) = (fs::read(&file).unwrap(), 0);
+        for _ in 0..40 {
+            let mut damaged = sound.clone();
+            damaged[random.usize(header.clone())] = *random.choice(b"\0\x80\xff19").unwrap();
+            fs::write(&file, damaged).unwrap();
+            match setting.prepare(model.to_str().unwrap()).and_then(|pack| Decoder::new(&pack)) {
+                Ok(decoder) => drop(Session::new(decoder).read(&[1, 2], &Job::default())),
+                Err(_) => refused += 1,
+            }
+        }
+        assert!(refused > 0, "{file:?}");
+    }
 }
 
 #[test]
@@ -261,6 +352,13 @@ fn what_is_not_a_model_is_refused_by_name() {
     let sound = fs::read_to_string(&settings).unwrap();
     let faults = [
         ("\"llama\"", "\"mamba\"", "mamba models cannot run"),
+        ("\"rope_theta\"", r#""quantization_config":{},"rope_theta""#, "a quantised checkpoint"),
+        ("\"rope_theta\"", r#""rope_scaling":{"type":"linear"},"rope_theta""#, "linear rotary"),
+        (
+            "\"rope_theta\"",
+            r#""rope_scaling":null,"rope_parameters":{"rope_type":"yarn"},"x""#,
+            "yarn",
+        ),
         ("\"hidden_size\":96", "\"hidden_size\":960", "is not of the size"),
         ("\"num_attention_heads\":4", "\"num_attention_heads\":0", "nonzero"),
         ("\"num_hidden_layers\":2", "\"num_hidden_layers\":300", "it has no model.layers.2"),
