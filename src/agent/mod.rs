@@ -5,6 +5,8 @@ mod calls;
 mod event;
 mod memory;
 mod prompt;
+#[cfg(all(test, feature = "embedded"))]
+mod real_model;
 mod reversals;
 
 use std::{collections::HashSet, sync::Arc};

@@ -15,6 +15,17 @@ use super::{
 };
 use crate::model::Call;
 
+/// The tools that take a `where`.
+const FILTERED: [&str; 7] = [
+    "move_file",
+    "copy_file",
+    "delete_file",
+    "edit_file",
+    "create_archive",
+    "search_text",
+    "find_files",
+];
+
 /// A call that may have blanks left in it.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Pending {
@@ -77,6 +88,16 @@ impl Pending {
         keys.iter().fold(&mut self.arguments, |json, key| &mut json[key])
     }
 
+    /// A call that failed, to be made again.
+    pub fn again(done: Done<'_>) -> Self {
+        Self {
+            tool: done.tool.into(),
+            arguments: done.arguments,
+            on_found: false,
+            to_compose: None,
+        }
+    }
+
     /// The calls that act on what `finder` found: none, if it found nothing.
     pub fn on(&self, finder: &Done<'_>, tree: &Tree<'_>) -> Vec<Self> {
         let with = |path: Json, filter: Option<Json>| {
@@ -86,10 +107,8 @@ impl Pending {
             call
         };
         let asked = &finder.arguments;
-        let takes_filter =
-            ["move_file", "copy_file", "delete_file", "edit_file", "create_archive", "search_text"];
         let ranked = asked.get("sort").or(asked.get("limit")).is_some();
-        if ranked || !takes_filter.contains(&&self.tool[..]) {
+        if ranked || !FILTERED.contains(&&self.tool[..]) {
             return finder
                 .listed(tree)
                 .into_iter()
@@ -97,13 +116,32 @@ impl Pending {
                 .collect();
         }
         // A reply may list only some of the matches, so the question itself is asked again.
-        let mut filter = asked.get("where").cloned().unwrap_or(json!({"glob": ["*"]}));
-        match finder.tool {
-            "search_text" => filter["containing"] = asked["pattern"].clone(),
-            "find_duplicates" => filter["duplicate"] = json!(true),
+        let (path, mut filter) = finder.scope();
+        if filter.is_empty() {
+            filter.insert("glob".into(), json!(["*"]));
+        }
+        vec![with(path, Some(filter.into()))]
+    }
+
+    /// The same call, kept to what `finder` found. `None` if no one filter says both.
+    pub fn within(&self, finder: &Done<'_>) -> Option<Self> {
+        if self.on_found || !FILTERED.contains(&&self.tool[..]) {
+            return Some(self.clone());
+        }
+        let (mut call, (path, filter)) = (self.clone(), finder.scope());
+        match call.arguments["path"].as_str() {
+            Some(".") => call.arguments["path"] = path,
+            _ if call.arguments.get("where").is_none() => return Some(call),
             _ => {}
         }
-        vec![with(asked.get("path").cloned().unwrap_or(json!(".")), Some(filter))]
+        for (key, theirs) in filter {
+            let own = &mut call.arguments["where"][key];
+            if !own.is_null() && *own != theirs && *own != json!(["*"]) {
+                return None;
+            }
+            *own = theirs;
+        }
+        (finder.arguments.get("limit").is_none() || call.tool == "find_files").then_some(call)
     }
 
     /// Fits what is to be written to the file that it goes into.

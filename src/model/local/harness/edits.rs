@@ -33,9 +33,8 @@ pub fn meant(text: &str, old: &str, new: &str, request: &str) -> Option<Edit> {
     if new.is_empty() {
         // Taking an item off a list takes its line.
         let line = only(&|line| line.to_lowercase().contains(&old.to_lowercase()));
-        if let Some(line) =
-            line.filter(|line| says("line entry row item off 行") || stems(line) == stems(old))
-        {
+        let heads = |line: &str| line.split([',', '\t']).next().map(stems) == Some(stems(old));
+        if let Some(line) = line.filter(|line| says("line entry row item off 行") || heads(line)) {
             return Some(Edit { old: line.into(), new: String::new(), all: false });
         }
     } else if !says("replace rename swap substitute word 替换")
@@ -77,8 +76,7 @@ mod tests {
 
     #[test]
     fn a_setting_means_its_value_and_an_item_its_line() {
-        let text =
-            "# level: old\nlevel = 3 # of 9\n  \"userName\": \"ann\",\n- Green Tea\nnumpy==2\n";
+        let text = "# level: old\nlevel = 3 # of 9\n  \"userName\": \"ann\",\n- Green Tea\nnumpy==2\nBo,7\n";
         let edit =
             |old, new, request| meant(text, old, new, request).map(|edit| [edit.old, edit.new]);
         assert_eq!(
@@ -88,6 +86,7 @@ mod tests {
         assert_eq!(edit("user name", "bo", "make it bo").unwrap()[1], "  \"userName\": \"bo\",");
         assert_eq!(edit("green tea", "", "drop green tea").unwrap(), ["- Green Tea\n", ""]);
         assert_eq!(edit("numpy", "", "drop the numpy line").unwrap(), ["numpy==2\n", ""]);
+        assert_eq!(edit("Bo", "", "remove Bo").unwrap(), ["Bo,7\n", ""]);
         assert_eq!(edit("green", "Black", "green to Black").unwrap(), ["Green", "Black"]);
         assert_eq!(edit("level", "grade", "rename level to grade"), None);
         assert_eq!(edit("Green", "", "remove Green"), None);

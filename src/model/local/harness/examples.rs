@@ -90,6 +90,7 @@ impl Example {
                     earlier.entries.push(Node { path: path.into(), is_folder: false })
                 }
                 _ if item == "input" => earlier.input = Some(String::new()),
+                _ if item == "changed" => earlier.changed = stems(self.request),
                 _ if item == "found" => earlier.found = true,
                 _ => paths.push(item.to_owned()),
             }

@@ -7,6 +7,7 @@
 
 use super::{
     mentions::{LIKELY, POSSIBLE, Thing},
+    mood,
     neighbours::{SEVERAL, Votes, feature},
     signature::{CHAT, COPIES, Origin, Signature},
     step::Step,
@@ -58,6 +59,8 @@ pub struct Grammar<'a> {
     pub tools: &'a [Signature],
     /// The only tool that a plan may call, if there is one.
     forced: Option<&'a str>,
+    /// Whether the request is a question, which no change to files answers.
+    only_asks: bool,
     values: Values<'a>,
     /// On the whole request.
     votes: Votes,
@@ -99,7 +102,8 @@ impl<'a> Grammar<'a> {
             };
             debts.push(worth * (votes.of(feature) - EVEN_VOTE));
         }
-        Self { tools, forced, values, votes, clause_votes, expected, debts }
+        let only_asks = forced.is_none() && mood::only_asks(words);
+        Self { tools, forced, only_asks, values, votes, clause_votes, expected, debts }
     }
 
     /// The price of all that `draft` has not accounted for.
@@ -128,6 +132,7 @@ impl<'a> Grammar<'a> {
     fn tools(&self, draft: &Draft<'a>) -> Vec<(String, Draft<'a>)> {
         let allowed = |tool: &&Signature| match draft.steps.last() {
             _ if self.forced.is_some_and(|forced| forced != tool.name) => false,
+            _ if self.only_asks && tool.changes && tool.origin == Origin::Familiar => false,
             Some(last) if tool.origin == Origin::Reply => {
                 tool.name == CHAT && last.tool.name == "read_file"
             }
@@ -159,7 +164,9 @@ impl<'a> Grammar<'a> {
                     .arguments
                     .iter()
                     .any(|(p, v)| *p == parameter && v.literal == value.literal);
-                if again || value.claims.meets(claimed) {
+                let forbidden = tool.origin == Origin::Familiar
+                    && self.values.reading.limits.forbid(&tool.name, &parameter.name, &value);
+                if again || forbidden || value.claims.meets(claimed) {
                     continue;
                 }
                 let mut next = draft.clone();
@@ -212,6 +219,22 @@ impl<'a> Grammar<'a> {
         draft.paid |= step.tool.named_by(reading);
         if step.get("duplicate").is_some() || !step.tool.changes {
             draft.paid |= reading.words.among(COPIES);
+        }
+        if step.undoes() {
+            draft.paid |= reading.words_of(|mention| mention.thing == Thing::Changed);
+        }
+        match step.get("path").and_then(|path| path.node.as_ref()) {
+            // Acting on one file spares every other.
+            Some(node) if !node.is_folder => {
+                draft.paid |= reading.words_of(|mention| {
+                    mention.thing == Thing::File && mention.words.meets(reading.limits.spared())
+                });
+            }
+            // The call will be narrowed to what was found.
+            Some(node) if node.path == "." && earlier.is_empty() && step.picks() => {
+                draft.paid |= reading.words_of(|mention| mention.thing == Thing::Found);
+            }
+            _ => {}
         }
         let replaces = step.tool.name == "write_file" && step.get("append").is_none();
         if replaces && step.get("path").is_some_and(|path| reading.tree.get(path.text()).is_some())

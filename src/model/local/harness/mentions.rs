@@ -27,6 +27,10 @@ pub enum Thing {
     Missing,
     /// The files that an earlier turn found.
     Found,
+    /// "The ones" among those files.
+    Ones,
+    /// Words for what the latest change was about.
+    Changed,
     /// Text that was piped in.
     Input,
     /// A glob for a type of file.
@@ -35,6 +39,8 @@ pub enum Thing {
     Pattern,
     /// A glob for the files whose names share some words.
     Group,
+    /// A template for numbered names.
+    Series,
     Kind,
     Size,
     Age,
@@ -115,6 +121,8 @@ pub struct Antecedents {
     pub entries: Vec<Node>,
     /// Whether the last turn found a set of files.
     pub found: bool,
+    /// The stems of what was said in the latest turn that changed something.
+    pub changed: Vec<String>,
     /// Text that was piped in with the request.
     pub input: Option<String>,
 }

@@ -7,17 +7,21 @@
 
 mod amounts;
 mod calls;
+mod clashes;
 mod edits;
 mod examples;
 mod globs;
 mod grammar;
+mod limits;
 mod mentions;
+mod mood;
 mod neighbours;
 mod paths;
 mod prompt;
 mod reading;
 mod search;
 mod sense;
+mod series;
 mod signature;
 mod step;
 mod targets;
@@ -39,6 +43,7 @@ use self::{
     signature::{CHAT, Origin},
     tree::Tree,
     turn::{Agenda, Done, Turn},
+    words::{Words, extension, stems},
 };
 use super::{engine::Role, runner::Runner};
 use crate::{
@@ -47,7 +52,7 @@ use crate::{
     units::clip,
 };
 
-const THOUGHT_TOKENS: usize = 20;
+const THOUGHT_TOKENS: usize = 32;
 const ANSWER_TOKENS: usize = 400;
 const ASSISTANT: &str = "You are fileagent, an assistant in a terminal. When asked to, you can list, \
     read, search, compare, write, edit, move, copy, delete and archive the files of one folder, \
@@ -77,13 +82,39 @@ impl Harness {
         let mut reply = match turn.reply {
             Some(last) => self.go_on(&turn, last, request, listen)?,
             None if request.tools.is_empty() => self.talk(&turn, request.job, listen)?,
-            None => self.plan(&turn, request, listen)?,
+            None => self.begin(&turn, request, listen)?,
         };
         reply.usage = self.runner.take_usage();
         Ok(reply)
     }
 
-    /// Answers a new request.
+    /// Answers a new request. A nod, or the answer to a question about a clash, needs no plan.
+    fn begin(
+        &mut self,
+        turn: &Turn<'_>,
+        request: &Request<'_>,
+        listen: Listener<'_>,
+    ) -> Result<Reply, ModelError> {
+        if request.forced_tool.is_some() || turn.words() != turn.request {
+            return self.plan(turn, request, listen);
+        }
+        if let Some(("", choice)) = clashes::split(turn.request)
+            && let Some(Turn { reply: Some(last), done, .. }) = Turn::last(turn.before)
+            && done.iter().any(|done| done.clash().is_some())
+        {
+            let failed = done.into_iter().filter(|done| done.clash().is_some());
+            let mut agenda =
+                Agenda { later: failed.map(Pending::again).collect(), ..Agenda::default() };
+            agenda.settle_clashes(choice, request.tools);
+            return self.act(last.text.clone(), agenda, turn, request, listen);
+        }
+        match mood::reply(&Words::new(turn.request)) {
+            Some(text) => Ok(answer(text.into(), listen)),
+            None => self.plan(turn, request, listen),
+        }
+    }
+
+    /// Has the model choose the calls for a request.
     fn plan(
         &mut self,
         turn: &Turn<'_>,
@@ -99,9 +130,15 @@ impl Harness {
         runner.recall(&primer.fixed, job)?;
 
         let tree = request.workspace.map_or(Ok(Tree::default()), |root| Tree::scan(root, job))?;
-        let earlier = turn.antecedents(&tree);
+        let earlier = turn.antecedents(&tree, request.tools);
+        let on_clash = clashes::split(turn.words()).filter(|(rest, _)| !rest.is_empty());
         let settled = turn.unsettled().map(|asked| format!("{asked}, {}", turn.words()));
-        let mut reading = Reading::new(turn.words(), &tree, &EVERYDAY, &earlier);
+        let mut reading = Reading::new(
+            on_clash.map_or(turn.words(), |(rest, _)| rest),
+            &tree,
+            &EVERYDAY,
+            &earlier,
+        );
         if let Some(settled) = settled.as_ref().filter(|_| reading.only_names()) {
             reading = Reading::new(settled, &tree, &EVERYDAY, &earlier);
         }
@@ -122,9 +159,22 @@ impl Harness {
             return self.talk(turn, job, listen);
         }
         let fallback = verdict::fallback(&plans).map(calls).unwrap_or_default();
-        let agenda = Agenda { later: calls(&best.plan), fallback };
-        let thought = runner.finish_line(best.end, "Thought: I", THOUGHT_TOKENS, job)?;
-        let thought = format!("I{}", thought.trim_end());
+        let mut agenda = Agenda { later: calls(&best.plan), fallback };
+        if let Some((_, choice)) = on_clash {
+            agenda.settle_clashes(choice, request.tools);
+        }
+        if let Some(finder) = turn.previous_call().filter(|_| reading.points_back()) {
+            match agenda.later[0].within(&finder) {
+                Some(narrowed) => agenda.later[0] = narrowed,
+                None if best.plan.changes() => return Ok(answer(verdict::UNCLEAR.into(), listen)),
+                None => {}
+            }
+        }
+        if let Some(warning) = verdict::omission(&best.plan, &grammar, &reading) {
+            listen(Signal::Warning(&warning));
+        }
+        let thought = runner.finish_line(best.end, "Thought: I will", THOUGHT_TOKENS, job)?;
+        let thought = fit_to_show(&format!("I will{thought}"), &reading, &agenda);
         self.act(thought, agenda, turn, request, listen)
     }
 
@@ -230,4 +280,22 @@ fn report(turn: &Turn<'_>) -> String {
 fn unfenced(text: &str) -> String {
     let code = text.split("```").nth(1).and_then(|block| Some(block.split_once('\n')?.1));
     format!("{}\n", code.unwrap_or(text).trim_end())
+}
+
+/// The model's sentence about its plan, or nothing if that names what neither the request nor the
+/// plan does. It has then recited one of the examples.
+fn fit_to_show(thought: &str, reading: &Reading<'_>, agenda: &Agenda) -> String {
+    let calls: String = agenda.later.iter().map(|call| call.arguments.to_string()).collect();
+    let known = [stems(reading.words.text), stems(&calls)].concat();
+    let names = thought.split(' ').filter(|word| {
+        let mut letters = word.chars();
+        letters.next().is_some_and(char::is_uppercase)
+            && letters.next().is_some_and(char::is_lowercase)
+            || extension(word.trim_end_matches(['.', ','])).is_some()
+    });
+    match thought.trim_end() {
+        _ if !names.flat_map(stems).all(|stem| known.contains(&stem)) => String::new(),
+        whole if whole.ends_with(['.', '"', '。']) => whole.into(),
+        start => format!("{start}…"),
+    }
 }

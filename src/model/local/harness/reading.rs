@@ -2,8 +2,9 @@
 
 use super::{
     amounts,
+    limits::{self, Limits},
     mentions::{Antecedents, Everyday, FIRM, Mention, POSSIBLE, SLIGHT, Thing},
-    paths, sense,
+    paths, sense, series,
     tree::Tree,
     types,
     words::{Set, Span, Words, extension, fold},
@@ -15,6 +16,7 @@ pub struct Reading<'a> {
     pub tree: &'a Tree<'a>,
     pub everyday: &'a Everyday,
     pub mentions: Vec<Mention>,
+    pub limits: Limits,
 }
 
 impl<'a> Reading<'a> {
@@ -26,7 +28,7 @@ impl<'a> Reading<'a> {
     ) -> Self {
         let words = Words::new(text);
         let mentions = paths::find(&words, tree, everyday);
-        let mut reading = Self { words, tree, everyday, mentions };
+        let mut reading = Self { words, tree, everyday, mentions, limits: Limits::default() };
         let quotes = reading.words.quotes.clone();
         // A name that turns up in the middle of a quotation is only a part of that text.
         let inside =
@@ -35,11 +37,12 @@ impl<'a> Reading<'a> {
         let spelt = reading.words_of(|mention| mention.exact && mention.thing == Thing::File);
         reading.mentions.extend(amounts::find(&reading.words, spelt | reading.words.quoted()));
         reading.mentions.extend(types::find(&reading, spelt));
+        series::find(&mut reading);
         sense::settle_rivals(&mut reading);
         types::join_lists(&mut reading);
         sense::find_groups(&mut reading);
         sense::find_singles(&mut reading);
-        sense::find_limits(&mut reading);
+        limits::find(&mut reading);
         sense::find_antecedents(&mut reading, earlier);
         reading.mentions.extend(
             quotes.iter().map(|q| Mention::new(Thing::Quote, q.text.into(), q.words, FIRM)),
@@ -67,15 +70,9 @@ impl<'a> Reading<'a> {
                 .holds(self.words.whole().words)
     }
 
-    /// Unusual words that pick some files out of many: "the blurry ones", "my unpaid bills".
-    pub fn qualifiers(&self) -> Set {
-        let folders = self.words_of(|m| m.thing == Thing::Folder && m.value.ends_with('s'));
-        let many = self.words.among("ones files stuff things") | folders;
-        let articles = self.words.among("the my all any those these our");
-        let qualifies = |&index: &usize| {
-            articles.has(index - 1) && many.has(index + 1) && !self.is_everyday(Set::of([index]))
-        };
-        Set::of((1..self.words.all.len()).filter(qualifies))
+    /// Whether it is about some or all of the files that the last turn found.
+    pub fn points_back(&self) -> bool {
+        self.mentions.iter().any(|mention| matches!(mention.thing, Thing::Found | Thing::Ones))
     }
 
     /// The words for a type or a kind that `name` is of, and so accounts for.
@@ -94,12 +91,11 @@ impl<'a> Reading<'a> {
 
     /// The price of leaving out each word.
     pub fn weights(&self) -> Vec<f32> {
-        let qualifiers = self.qualifiers();
         let weight = |index| {
             let is_name = index > 0 && self.words.typed(index).starts_with(char::is_uppercase);
             let least = match self.is_everyday(Set::of([index])) {
                 true => 0.0,
-                false if is_name || qualifiers.has(index) => SLIGHT,
+                false if is_name || self.limits.qualifiers.has(index) => SLIGHT,
                 false => 0.5,
             };
             let mentions = self.mentions.iter().filter(|mention| mention.words.has(index));
@@ -118,7 +114,7 @@ impl<'a> Reading<'a> {
                 Thing::File if !self.words.text.contains(&mention.value) => mention.value.clone(),
                 Thing::Folder if mention.value != "." => format!("{}/", mention.value),
                 Thing::Type if mention.words.len() > 1 => mention.value.clone(),
-                Thing::Group => mention.value.clone(),
+                Thing::Group | Thing::Series => mention.value.clone(),
                 Thing::Found => "found".into(),
                 Thing::Input => "input".into(),
                 _ => continue,
@@ -151,6 +147,7 @@ impl<'a> Reading<'a> {
                         _ => "x.txt",
                     },
                     Thing::Group => "xyzs",
+                    Thing::Series => "x-1, x-2",
                     Thing::Missing => "y.txt",
                     Thing::Folder => "Xdir",
                     Thing::Type | Thing::Pattern => "pdf",

@@ -92,7 +92,8 @@ pub fn search<'a>(
     for round in 0..MOST_ROUNDS {
         job.check()?;
         let mut branches = search.take_best(best - MARGIN);
-        if branches.is_empty() || round > deadline {
+        // A short, poor plan must not cut off a long one that promises far more.
+        if branches.first().is_none_or(|next| round > deadline && next.promise < best + REACH) {
             break;
         }
         let runs =

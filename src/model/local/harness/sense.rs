@@ -2,34 +2,17 @@
 //! many, and what a pronoun stands for.
 
 use super::{
-    mentions::{Antecedents, FIRM, LIKELY, Mention, POSSIBLE, SLIGHT, Thing},
+    mentions::{Antecedents, FIRM, LIKELY, Mention, SLIGHT, Thing},
     reading::Reading,
     tree::{Node, name_of},
     words::{Set, Words, fold, is_ideograph, singular},
 };
 
-/// Words after which a name is something to leave alone.
-pub const EXCEPTIONS: &str = "except excluding apart besides 除了";
-/// The same, though they have other uses too.
-const SPARINGS: &str = "but keep keeping leave leaving 保留";
 const UNIVERSALS: &str = "all every each both 所有 全部 都";
 const SINGULAR_PRONOUNS: &str = "it its it's that this there 它 这个 那个 里面";
 const PLURAL_PRONOUNS: &str = "them those these they their 它们 这些 那些";
 /// Words after which a quotation is text, whatever file it may resemble.
 const TEXT_CUES: &str = "contain contains containing mention mentions mentioning string word text phrase say says saying";
-const HIDDEN: &str = "hidden dotfiles 隐藏";
-const SHALLOW: [&str; 10] = [
-    "top-level",
-    "top level",
-    "loose",
-    "directly in",
-    "directly under",
-    "not subfolders",
-    "not recursively",
-    "non-recursively",
-    "without subfolders",
-    "excluding subfolders",
-];
 
 /// Where a word names both an entry and a type of file, its neighbours may tell which is meant:
 /// "log files", but "in logs" and "the logs folder".
@@ -81,10 +64,22 @@ pub fn settle_rivals(reading: &mut Reading<'_>) {
 pub fn find_groups(reading: &mut Reading<'_>) {
     let (words, mut groups) = (&reading.words, Vec::<Mention>::new());
     let universal = !words.among(UNIVERSALS).is_empty();
+    // "The files that start with IMG".
+    let shared = if words.among("files ones").is_empty() { Set::NONE } else { words.after("with") };
+    // One name may fit best, where "the changelogs" or "the lease ones" cannot mean just that one.
+    let has_fellows = |file: &Mention| {
+        let own = || file.words.members().map(|index| &words.all[index].folded);
+        let outnumbered = file.words.shifted(1).meets(words.among("files ones"))
+            || own().any(|word| !fold(name_of(&file.value)).contains(word));
+        let names =
+            reading.tree.nodes.iter().filter(|node| !node.is_folder).map(|n| fold(n.name()));
+        let mut fellows = names.filter(|name| own().all(|word| name.contains(singular(word))));
+        !file.exact && outnumbered && fellows.nth(1).is_some()
+    };
     reading.mentions.retain(|file| {
         let many = file.thing == Thing::File
-            && file.ambiguous
-            && (universal || is_plural(words, file.words));
+            && (file.ambiguous && (universal || shared.meets(file.words))
+                || is_plural(words, file.words) && (file.ambiguous || has_fellows(file)));
         let Some(glob) = many.then(|| glob_for(file, words)).flatten() else { return true };
         if !groups.iter().any(|group| group.value == glob) {
             let weight = if file.weight > SLIGHT { LIKELY } else { SLIGHT };
@@ -147,40 +142,33 @@ fn glob_for(file: &Mention, words: &Words<'_>) -> Option<String> {
     Some(format!("*{}*", parts.into_iter().map(piece).collect::<String>().trim_end_matches('*')))
 }
 
-/// Makes sure that what limits a request cannot be passed over.
-pub fn find_limits(reading: &mut Reading<'_>) {
-    let words = &reading.words;
-    let spared = words.among(EXCEPTIONS) | words.among(SPARINGS);
-    let spared = spared.shifted(1) | spared.shifted(2) | spared.shifted(3);
-    for mention in
-        reading.mentions.iter_mut().filter(|m| m.weight >= POSSIBLE && m.words.meets(spared))
-    {
-        mention.weight = FIRM;
-    }
-    let shallow = words.spans(2).into_iter().filter(|span| SHALLOW.contains(&&fold(span.text)[..]));
-    // "To the top level" and "a top-level folder" say where something goes.
-    let places = words.after("to into") | words.among("folder directory").shifted(-1);
-    let limits = shallow
-        .filter(|span| !span.words.meets(places))
-        .map(|span| (Thing::Shallow, span.words, FIRM))
-        .chain([(Thing::Hidden, words.among(HIDDEN), LIKELY)]);
-    let limits = limits.filter(|(_, words, _)| !words.is_empty());
-    reading.mentions.extend(
-        limits.map(|(thing, words, weight)| Mention::new(thing, String::new(), words, weight)),
-    );
-}
-
 pub fn find_antecedents(reading: &mut Reading<'_>, earlier: &Antecedents) {
     if let Some(input) = &earlier.input {
         reading.mentions.push(Mention::new(Thing::Input, input.clone(), Set::of([0]), 0.0));
         return;
+    }
+    let words = &reading.words;
+    let recalls =
+        |&index: &usize| words.all[index].stems.iter().all(|s| earlier.changed.contains(s));
+    if !earlier.changed.is_empty() {
+        let recalled = Set::of((0..words.all.len()).filter(recalls)) | words.among(PLURAL_PRONOUNS);
+        reading.mentions.push(Mention::new(Thing::Changed, String::new(), recalled, 0.0));
     }
     // After a file that this request names, a pronoun means that file.
     let named =
         reading.words_of(|m| m.exact && m.thing == Thing::File || m.thing == Thing::Missing);
     let leads = |at: usize| named.members().all(|name| at < name);
     let first = |pronouns| reading.words.among(pronouns).members().next();
-    if let Some(at) = first(PLURAL_PRONOUNS).filter(|at| earlier.found && leads(*at)) {
+    // So it does after files of some sort, though "the pdf ones" are among those that were found.
+    let sorts = reading.words_of(|m| m.is_type() || m.thing == Thing::Group) | words.among("files");
+    let points_back =
+        |at: &usize| earlier.found && leads(*at) && sorts.members().all(|sort| *at <= sort + 1);
+    let one =
+        words.among("one") & (words.among("which").shifted(1) | words.among("the").shifted(2));
+    if let Some(at) = (one | words.among("ones")).members().next().filter(points_back) {
+        reading.mentions.push(Mention::new(Thing::Ones, String::new(), Set::of([at]), 0.0));
+    }
+    if let Some(at) = first(PLURAL_PRONOUNS).filter(points_back) {
         reading.mentions.push(Mention::new(Thing::Found, String::new(), Set::of([at]), LIKELY));
     } else if let Some(at) = first(SINGULAR_PRONOUNS) {
         for (age, node) in

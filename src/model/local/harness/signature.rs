@@ -13,6 +13,7 @@ pub const ASK: &str = "ask";
 pub const CANNOT: &str = "cannot";
 /// Replies in the model's own words.
 pub const CHAT: &str = "chat";
+pub const UNDO: &str = "undo_change";
 pub const COPIES: &str = "copy copies 复制";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -127,6 +128,7 @@ impl Signature {
             }
             // Of all mix-ups, a move for a copy is the easiest to miss in a preview.
             _ if self.name == "copy_file" => reading.words.among(COPIES),
+            _ if self.name == UNDO => reading.limits.regrets,
             _ => Set::NONE,
         }
     }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{
-    signature::{Origin, Parameter, Signature},
+    signature::{Origin, Parameter, Signature, UNDO},
     tree::{Node, join, name_of},
     values::Value,
     words::{Set, Words},
@@ -40,9 +40,25 @@ impl Step<'_> {
     }
 
     /// Whether it takes a folder with all that is in it, or all the files in one.
-    pub fn is_sweeping(&self) -> bool {
+    fn is_sweeping(&self) -> bool {
         self.is_on_folder()
             && self.arguments.iter().all(|(p, value)| !p.is_filter() || value.text() == "*")
+    }
+
+    /// Whether it takes all the files of some type or name, whatever their age, size or contents.
+    pub fn takes_a_whole_sort(&self) -> bool {
+        let by_name =
+            |p: &Parameter| ["glob", "kind", "exclude", "max_depth"].contains(&&p.name[..]);
+        self.is_on_folder() && self.arguments.iter().all(|(p, _)| !p.is_filter() || by_name(p))
+    }
+
+    /// Whether it picks some of the files under its path, by a filter or by rank.
+    pub fn picks(&self) -> bool {
+        !self.is_sweeping() || self.get("sort").is_some()
+    }
+
+    pub fn undoes(&self) -> bool {
+        self.tool.name == UNDO
     }
 
     pub fn is_on_folder(&self) -> bool {

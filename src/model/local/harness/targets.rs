@@ -30,7 +30,7 @@ pub fn names(reading: &Reading<'_>) -> Vec<Value> {
         Thing::File | Thing::Missing => mention.exact || mention.thing == Thing::Missing,
         _ => false,
     });
-    let above = words.among(ABOVE);
+    let never = words.among(ABOVE) | reading.words_of(|mention| mention.thing == Thing::Series);
     let name = |span: Span<'_>| {
         let quoted = words.quotes.iter().any(|quote| quote.words == span.words);
         let last = span.words.members().last()?;
@@ -41,7 +41,7 @@ pub fn names(reading: &Reading<'_>) -> Vec<Value> {
         let ordinary = span.words.members().filter(|&index| reading.is_everyday(Set::of([index])));
         let each = if span.text.starts_with(is_ideograph) { 0.5 } else { 1.5 };
         let cost = if quoted { 0.0 } else { each * ordinary.count() as f32 };
-        (sound && (alone || quoted) && !span.words.meets(above))
+        (sound && (alone || quoted) && !span.words.meets(never))
             .then(|| Value::new(span.text.trim_end_matches('/'), span.words, cost))
     };
     words.spans(3).into_iter().filter_map(name).filter(|name| !name.text().is_empty()).collect()
@@ -238,6 +238,9 @@ fn templates(reading: &Reading<'_>, path: &str, folders: &[Value]) -> Vec<Value>
         let full = join(path, &format!("{{dir}}/{name}"));
         values.push(Value::new(name, claims, cost).meaning(full));
     };
+    for series in reading.all(Thing::Series) {
+        in_place(series.value.clone(), series.words, 0.0);
+    }
     for kind in reading.all(Thing::Type) {
         let typed = kind.words.members().next().map_or("", |index| reading.words.typed(index));
         let ending = if kind.value.contains('{') { typed } else { &kind.value[2..] };

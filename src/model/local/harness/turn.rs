@@ -5,13 +5,15 @@ use serde_json::{Map, Value as Json};
 
 use super::{
     calls::Pending,
+    clashes,
     mentions::Antecedents,
     tree::{Node, Tree, join, name_of},
     verdict::AMBIGUOUS,
+    words::stems,
 };
 use crate::{
     error::REFUSED,
-    model::{Message, PIPED, Reply},
+    model::{Message, PIPED, Reply, ToolSpec},
 };
 
 /// The key in [`Reply::echo`] under which [`Agenda`] is kept.
@@ -30,6 +32,16 @@ impl Agenda {
     pub fn to_echo(&self) -> Map<String, Json> {
         let needed = !self.later.is_empty() || !self.fallback.is_empty();
         needed.then(|| (ECHO.to_owned(), serde_json::json!(self))).into_iter().collect()
+    }
+
+    /// Tells each call what to do where a name is taken, if its tool can be told.
+    pub fn settle_clashes(&mut self, choice: &str, tools: &[ToolSpec]) {
+        for call in &mut self.later {
+            let own = tools.iter().filter(|tool| tool.name == call.tool);
+            if own.flat_map(|tool| tool.parameters.fields()).any(|f| f.name == clashes::ARGUMENT) {
+                call.arguments[clashes::ARGUMENT] = choice.into();
+            }
+        }
     }
 
     pub fn of(reply: &Reply) -> Self {
@@ -66,11 +78,31 @@ impl Done<'_> {
     }
 
     /// Its reply, less what speaks only to a model.
-    pub fn for_a_person(&self) -> &str {
-        match !self.ok && self.text.contains(REFUSED) {
-            true => "All right; I have left it as it was.",
-            false => self.text.trim_end(),
+    pub fn for_a_person(&self) -> String {
+        match self.clash() {
+            Some(question) => question,
+            None if !self.ok && self.text.contains(REFUSED) => {
+                "All right; I have left it as it was.".into()
+            }
+            None => self.text.trim_end().into(),
         }
+    }
+
+    /// What to ask the person, if it failed because a name was taken.
+    pub fn clash(&self) -> Option<String> {
+        clashes::question(self.text.strip_prefix("Error: ").unwrap_or(self.text))
+            .filter(|_| !self.ok)
+    }
+
+    /// The path and the filter that select the files that it found.
+    pub fn scope(&self) -> (Json, Map<String, Json>) {
+        let mut filter = self.arguments["where"].as_object().cloned().unwrap_or_default();
+        match self.tool {
+            "search_text" => filter.insert("containing".into(), self.arguments["pattern"].clone()),
+            "find_duplicates" => filter.insert("duplicate".into(), true.into()),
+            _ => None,
+        };
+        (self.arguments.get("path").cloned().unwrap_or(".".into()), filter)
     }
 
     pub fn finds_files(&self) -> bool {
@@ -149,13 +181,21 @@ impl<'a> Turn<'a> {
         Self::last(self.before)?.done.pop()
     }
 
-    pub fn antecedents(&self, tree: &Tree<'_>) -> Antecedents {
+    pub fn antecedents(&self, tree: &Tree<'_>, tools: &[ToolSpec]) -> Antecedents {
         /// Further back than this many turns, "it" is a guess.
         const REMEMBERED: usize = 3;
 
-        let turns = std::iter::successors(Self::last(self.before), |turn| Self::last(turn.before));
+        let turns =
+            || std::iter::successors(Self::last(self.before), |turn| Self::last(turn.before));
+        let changes = |done: &Done<'_>| {
+            done.ok && tools.iter().any(|tool| tool.name == done.tool && !tool.read_only)
+        };
+        let said = |turn: Self| {
+            let replies = turn.done.iter().map(|done| done.text);
+            replies.chain([turn.words()]).flat_map(stems).collect()
+        };
         let mut entries: Vec<Node> = Vec::new();
-        for done in turns.take(REMEMBERED).flat_map(|turn| turn.done.into_iter().rev()) {
+        for done in turns().take(REMEMBERED).flat_map(|turn| turn.done.into_iter().rev()) {
             match done.subject(tree) {
                 // Only the latest file and the latest folder are remembered.
                 Some(node) if entries.iter().all(|known| known.is_folder != node.is_folder) => {
@@ -169,6 +209,10 @@ impl<'a> Turn<'a> {
         Antecedents {
             entries,
             found: self.previous_call().is_some_and(|done| done.finds_files()),
+            changed: turns()
+                .find(|turn| turn.done.iter().any(changes))
+                .map(said)
+                .unwrap_or_default(),
             input: self.request.split_once(PIPED).map(|(_, input)| input.into()),
         }
     }

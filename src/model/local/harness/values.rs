@@ -145,7 +145,7 @@ impl<'a> Values<'a> {
                     .chain(mentioned(Thing::Date).map(shared))
                     .collect()
             }
-            (_, "pattern" | "containing") => self.sought(),
+            (_, "pattern" | "containing" | "not_containing") => self.sought(),
             (_, "old" | "new") => {
                 let mut values = self.passages(5);
                 values.extend((name == "new").then(|| Value::new("", Set::NONE, 1.0)));

@@ -2,12 +2,9 @@
 
 use super::{
     grammar::{Draft, Grammar},
-    mentions::FIRM,
+    limits,
     reading::Reading,
-    sense::EXCEPTIONS,
     signature::{ASK, CANNOT, Origin},
-    step::Step,
-    words::Set,
 };
 
 /// A change must be this far ahead of a rival that would do something else.
@@ -15,10 +12,13 @@ const LEAD: f32 = 0.3;
 /// A change that scores less than this fits the request too badly.
 const LOWEST: f32 = -12.0;
 
-const UNCLEAR: &str = "I'm not sure what you want done, so I changed nothing. Which files do you \
+pub const UNCLEAR: &str = "I'm not sure what you want done, so I changed nothing. Which files do you \
     mean, and what should happen to them?";
 pub const AMBIGUOUS: &str = "That fits more than one, so I changed nothing. Which do you mean:";
 const READ_ONLY: &str = "I can't do that: here I can only look at files, not change them.";
+const NOT_LATEST: &str = "I can take back only the latest change, and that may not be the one you \
+    mean. `fileagent undo ID` takes back any that `fileagent history` lists, and `fileagent trash \
+    restore PATH` brings back one file.";
 const BEYOND: &str = "I can't do that: none of the tools that I have here does it.";
 
 /// What to say instead of carrying out the first of the scored `plans`, if anything.
@@ -53,7 +53,10 @@ pub fn objection(
         let rivals: Vec<_> = rivals.map(|mention| &mention.value[..]).collect();
         return Some(format!("{AMBIGUOUS} {}?", rivals.join(", or ")));
     }
-    if let Some(words) = unheeded(&changing, grammar.left_out(best), reading) {
+    if let Some(words) = limits::unheeded(&changing, grammar.left_out(best), reading) {
+        if changing.iter().any(|step| step.undoes()) {
+            return Some(NOT_LATEST.into());
+        }
         let words: Vec<_> = words.members().map(|index| reading.words.typed(index)).collect();
         return Some(format!(
             "I could not work out what to do with \"{}\", so I changed nothing. Can you say it another way, or one step at a time?",
@@ -78,25 +81,14 @@ pub fn fallback<'p, 'a>(plans: &[(&'p Draft<'a>, f32)]) -> Option<&'p Draft<'a>>
     near.find(|plan| tool_of(plan).is_some_and(|tool| tool != tried))
 }
 
-/// Words that the plan leaves out, and that may have been meant to limit it.
-fn unheeded(changing: &[&Step<'_>], left_out: Set, reading: &Reading<'_>) -> Option<Set> {
-    let only_if = |holds: bool, words| if holds { words } else { Set::NONE };
-    let spares =
-        changing.iter().any(|step| step.get("exclude").or(step.get("duplicate")).is_some());
-    let leading = |set: Set| {
-        Set::of(set.members().filter(|index| *index < 2 && !reading.words.among("i we").has(0)))
-    };
-    let limits = [
-        leading(reading.words.among("don't dont not never 别")),
-        only_if(!spares, reading.words.among(EXCEPTIONS)),
-        only_if(changing.iter().any(|step| step.is_sweeping()), reading.qualifiers()),
-    ];
-    let mentions = reading
-        .mentions
-        .iter()
-        .filter(|mention| mention.weight >= FIRM)
-        .map(|mention| mention.words);
-    limits.into_iter().chain(mentions).find(|words| !words.is_empty() && left_out.holds(*words))
+/// A warning, if `plan` does nothing about something that the request lists: "this and the other".
+pub fn omission(plan: &Draft<'_>, grammar: &Grammar<'_>, reading: &Reading<'_>) -> Option<String> {
+    let (left_out, articles) = (grammar.left_out(plan), reading.words.among("the my all any"));
+    let omitted = reading.words.clauses().into_iter().skip(1).find(|clause| {
+        left_out.holds(clause.words) && clause.words.members().take(1).all(|at| articles.has(at))
+    });
+    let omitted = omitted.filter(|_| plan.changes())?.text;
+    Some(format!("I could not work out what \"{omitted}\" means, so that is left out."))
 }
 
 /// Which tools change which paths.

@@ -1,7 +1,7 @@
 //! A request cut into words, and sets of those words.
 
 use std::{
-    ops::{BitOr, BitOrAssign, Range},
+    ops::{BitAnd, BitOr, BitOrAssign, Range},
     sync::LazyLock,
 };
 
@@ -56,6 +56,14 @@ impl Set {
 
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
+    }
+}
+
+impl BitAnd for Set {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }
 
@@ -123,8 +131,17 @@ impl<'a> Words<'a> {
     /// The words that directly follow one of `choices`, or do so after an article.
     pub fn after(&self, choices: &str) -> Set {
         let next = self.among(choices).shifted(1);
-        next | Set::of(self.among("the my a our").members().filter(|index| next.has(*index)))
-            .shifted(1)
+        next | (self.among("the my a our") & next).shifted(1)
+    }
+
+    /// The unquoted words that follow a comma, a full stop or the like.
+    pub fn after_pauses(&self) -> Set {
+        let follows = |&index: &usize| {
+            let gap = &self.text[self.all[index - 1].range.end..self.all[index].range.start];
+            gap.contains([',', ';', ':', '.', '?', '!', '(', '\n', '，', '。', '？'])
+                || ["-", "–", "—"].contains(&self.typed(index - 1))
+        };
+        Set::of((1..self.all.len()).filter(follows)).without(self.quoted())
     }
 
     pub fn whole(&self) -> Span<'a> {

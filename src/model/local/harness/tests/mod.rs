@@ -1,5 +1,7 @@
 //! The harness without a model: what it finds in a request, and which plans it allows.
 
+mod follow_ups;
+
 use std::fs;
 
 use serde_json::json;
@@ -11,13 +13,12 @@ use super::{
     neighbours::{Neighbours, Sample, Votes},
     reading::Reading,
     signature::Signature,
-    turn::Done,
     values::Values,
     *,
 };
 use crate::{
     Decision,
-    model::{Call, LocalFiler, Schema, ToolSpec, local::fixtures},
+    model::{LocalFiler, Schema, ToolSpec, local::fixtures},
     tools::{Settings, Toolkit},
 };
 
@@ -85,7 +86,7 @@ fn outcome(request: &str, calls: &str) -> Option<String> {
 #[test]
 fn every_example_is_a_plan_that_its_request_allows() {
     let tools = Signature::all(&toolkit().0.specs());
-    assert_eq!(EXAMPLES.len(), include_str!("examples.txt").matches('→').count() - 1);
+    assert_eq!(EXAMPLES.len(), include_str!("../examples.txt").matches('→').count() - 1);
     let refused = EXAMPLES.iter().filter(|example| {
         example.read(|reading| {
             let grammar = grammar(&tools, reading);
@@ -191,6 +192,17 @@ fn what_the_request_does_not_say_cannot_be_called() {
         ("delete files under 5MB", r#"delete_file(path=".", min_size="5MB")"#),
         ("delete files not used in the last 9 days", r#"delete_file(path=".", newer_than="9d")"#),
         ("delete pdf invoices", r#"delete_file(path=".", glob="*.pdf", glob="*invoice*")"#),
+        ("delete what isn't a pdf", r#"delete_file(path=".", glob="*.pdf")"#),
+        ("delete logs that don't say FAIL", r#"delete_file(path="logs", containing="FAIL")"#),
+        ("delete what isn't a pdf", r#"delete_file(path=".", not_containing="pdf")"#),
+        ("delete logs that say FAIL", r#"delete_file(path="logs", not_containing="FAIL")"#),
+        ("list the pdfs outside Ana", r#"find_files(path="Ana", glob="*.pdf")"#),
+        ("keep main.rs, bin about.txt", r#"delete_file(path="src/main.rs")"#),
+        ("main.rs is newer, so bin about.txt", r#"delete_file(path="src/main.rs")"#),
+        ("bin about.txt, it's a copy of main.rs", r#"delete_file(path="src/main.rs")"#),
+        ("remove tea from the shopping list", r#"delete_file(path="shopping_list.txt")"#),
+        ("should I delete main.rs?", r#"delete_file(path="src/main.rs")"#),
+        ("change 1 to 7 in the file names", r#"edit_file(path=".", old="1", new="7")"#),
         ("read logs", r#"read_file(path="logs")"#),
         ("move the invoices to Paid", r#"move_file(path=".", glob="*invoice*", to="Paid")"#),
     ];
@@ -216,12 +228,27 @@ fn a_doubtful_change_becomes_a_question() {
         ),
         ("delete the pdf", r#"delete_file(path=".", glob="*.pdf")"#, "Which do you mean"),
         ("delete the blurry ones", r#"delete_file(path=".", glob="*")"#, "\"blurry\""),
+        ("delete the signed pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"signed\""),
+        ("delete big pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"big\""),
+        ("delete pdfs that are unpaid", r#"delete_file(path=".", glob="*.pdf")"#, "\"unpaid\""),
+        ("put the pdfs back", r#"delete_file(path=".", glob="*.pdf")"#, "\"back\""),
         ("don't delete the lease", r#"delete_file(path="Lease Agreement.pdf")"#, "\"don't\""),
     ];
     for (request, calls, expected) in cases {
         let said = outcome(request, calls).unwrap();
         assert!(said.contains("I changed nothing") && said.contains(expected), "{request}: {said}");
     }
+}
+
+#[test]
+fn an_undo_is_only_of_the_change_that_was_spoken_of() {
+    for request in ["undo change 3", "restore gone.txt", "bring the pdfs back"] {
+        assert!(
+            outcome(request, "undo_change()").unwrap().contains("only the latest"),
+            "{request}"
+        );
+    }
+    assert_eq!(outcome("take that back", "undo_change()").unwrap(), "{}");
 }
 
 #[test]
@@ -268,6 +295,11 @@ fn a_plan_becomes_the_arguments_that_the_tools_take() {
             json!({"path": ".", "where": {"glob": ["*.pdf"], "max_depth": 1}, "confirm": true}),
         ),
         (
+            "rename the invoices to Bill 01.pdf, Bill 02.pdf and so on",
+            r#"move_file(path=".", glob="*invoice*", to="Bill {n:2}.{ext}")"#,
+            json!({"path": ".", "where": {"glob": ["*invoice*"]}, "to": "{dir}/Bill {n:2}.{ext}"}),
+        ),
+        (
             "sort src by year",
             r#"move_file(path="src", to="{year}/")"#,
             json!({"path": "src", "to": "src/{year}/", "where": {"glob": ["*"]}}),
@@ -297,76 +329,6 @@ fn a_foreign_tool_is_called_by_its_own_schema() {
         let call = Pending::new(&plan(" post__send(to=\"Kim\", copies=3)\n").unwrap().steps[0]);
         assert_eq!(call.arguments, json!({"to": ["Kim"], "options": {"copies": 3}}));
     });
-}
-
-#[test]
-fn it_is_the_last_file_spoken_of_for_as_long_as_that_exists() {
-    let turn = |tool: &str, arguments: serde_json::Value| {
-        let call = Call {
-            id: "1".into(),
-            tool: tool.into(),
-            arguments: arguments.to_string(),
-            ..Call::default()
-        };
-        vec![
-            Message::User { text: "earlier".into() },
-            Message::Assistant(Reply { calls: vec![call], ..Reply::default() }),
-            Message::Observation { call_id: "1".into(), text: "done".into(), ok: true },
-        ]
-    };
-    let it = |turns: &[Vec<Message>]| {
-        let messages = [turns.concat(), vec![Message::User { text: "delete it".into() }]].concat();
-        Turn::last(&messages)
-            .unwrap()
-            .antecedents(&Tree::of(PATHS))
-            .entries
-            .first()
-            .map(|node| node.path.clone())
-    };
-    let read = turn("read_file", json!({"path": "shopping_list.txt"}));
-    assert_eq!(
-        it(&[read.clone(), turn("list_directory", json!({"path": "."}))]).unwrap(),
-        "shopping_list.txt"
-    );
-    assert_eq!(
-        it(&[read.clone(), turn("move_file", json!({"path": "main.rs", "to": "src/"}))]).unwrap(),
-        "src/main.rs"
-    );
-    assert_eq!(it(&[read, turn("delete_file", json!({"path": "gone.txt"}))]), None);
-}
-
-#[test]
-fn what_was_found_is_acted_on_exactly() {
-    let (toolkit, _folder) = toolkit();
-    let tree = Tree { nodes: Vec::new(), workspace: Some(toolkit.workspace()) };
-    let delete = Pending {
-        tool: "delete_file".into(),
-        arguments: json!({}),
-        on_found: true,
-        to_compose: None,
-    };
-    let after = |tool, arguments: serde_json::Value| {
-        let transaction = toolkit.begin("", &Decision::Declined);
-        let text =
-            toolkit.call(&transaction, tool, arguments.clone(), &Job::default()).unwrap().text;
-        let calls = delete.on(&Done { tool, arguments, text: &text, ok: true }, &tree);
-        json!(calls.into_iter().map(|call| call.arguments).collect::<Vec<_>>())
-    };
-    assert_eq!(
-        after("find_files", json!({"where": {"glob": ["L*.pdf"]}, "sort": "largest", "limit": 1})),
-        json!([{"path": "Lease Agreement.pdf"}])
-    );
-    // Not every file that was listed: one of each set stays.
-    assert_eq!(after("find_duplicates", json!({"path": "src"}))[0]["where"]["duplicate"], true);
-}
-
-#[test]
-fn an_added_line_starts_on_a_line_of_its_own() {
-    let (toolkit, _folder) = toolkit();
-    let arguments = json!({"path": "shopping_list.txt", "content": "tea", "append": true});
-    let call = Pending { tool: "write_file".into(), arguments, on_found: false, to_compose: None };
-    let call = call.finish("", &Tree { nodes: Vec::new(), workspace: Some(toolkit.workspace()) });
-    assert!(call.arguments.contains(r#""\ntea\n""#), "{call:?}");
 }
 
 #[test]
