@@ -25,7 +25,7 @@ pub const FUNCTION_WORDS: &str = "about above after again against already also a
     did does down during either else ever few from further had has have he her here him his if \
     into just kindly let like lot may maybe might mine more most much must near need neither never \
     no nor not now off ok okay once only onto or other ought our out over own past per please quite \
-    rather really same shall she should since so some something still such than thank their them \
+    rather really same shall she should since so some something still stuff such than thank their them \
     there these they thing those though through till too towards under until up upon us very via \
     was we well were whether while whose why will with within without would yes yet you your";
 
