@@ -17,10 +17,14 @@ pub(crate) fn fold_forms(text: &str) -> String {
 
 /// Drops case as well.
 pub(crate) fn fold_case(name: &[u8]) -> Cow<'_, [u8]> {
-    match str::from_utf8(name) {
-        Ok(text) if !text.is_ascii() => fold_forms(text).to_lowercase().into_bytes().into(),
-        _ if name.iter().any(u8::is_ascii_uppercase) => name.to_ascii_lowercase().into(),
-        _ => name.into(),
+    if !name.is_ascii()
+        && let Ok(text) = str::from_utf8(name)
+    {
+        fold_forms(text).to_lowercase().into_bytes().into()
+    } else if name.iter().any(u8::is_ascii_uppercase) {
+        name.to_ascii_lowercase().into()
+    } else {
+        name.into()
     }
 }
 

@@ -95,9 +95,13 @@ impl Privacy {
 
     /// Whether an entry is private by its own name, whatever the folders above it are.
     pub fn covers_entry(&self, folder: &RelPath, name: &OsStr) -> bool {
+        let is_listed = |name: &OsStr| {
+            self.patterns.matches(name, || folder.child(name))
+                || self.absolute_patterns.matches(name, || self.root.join(folder).child(name))
+        };
         holds_secrets(if folder.is_root() { &self.root } else { folder }, name)
-            || self.patterns.matches(name, || folder.child(name))
-            || self.absolute_patterns.matches(name, || self.root.join(folder).child(name))
+            || is_listed(name)
+            || original_of(name).is_some_and(is_listed)
             || self.places.iter().any(|place| place.name() == name && place.is_child_of(folder))
     }
 
@@ -135,14 +139,20 @@ pub(crate) fn is_secret_name(name: &OsStr) -> bool {
     holds_secrets(&RelPath::root(), name)
 }
 
+/// The name of the file that this is a backup or a compressed copy of, and so holds the same as.
+fn original_of(name: &OsStr) -> Option<&OsStr> {
+    let name = name.as_bytes();
+    let original =
+        ["~", ".bak", ".old", ".orig", ".gz", ".bz2", ".xz", ".zst"].iter().find_map(|ending| {
+            let (original, rest) = name.split_at(name.len().checked_sub(ending.len())?);
+            rest.eq_ignore_ascii_case(ending.as_bytes()).then_some(original)
+        });
+    original.filter(|name| !matches!(*name, b"" | b"." | b"..")).map(OsStr::from_bytes)
+}
+
 /// The names under which programs keep keys, tokens and passwords.
 fn holds_secrets(folder: &RelPath, name: &OsStr) -> bool {
-    let name = fold_case(name.as_bytes());
-    // A backup or a compressed copy holds the same.
-    let original = ["~", ".bak", ".old", ".orig", ".gz", ".bz2", ".xz", ".zst"]
-        .iter()
-        .find_map(|ending| name.strip_suffix(ending.as_bytes()));
-    let name = original.unwrap_or(&name);
+    let name = &*fold_case(original_of(name).unwrap_or(name).as_bytes());
     let (stem, extension) = stem_and_extension(OsStr::from_bytes(name));
     let inside = |parent: &str| folder.name().eq_ignore_ascii_case(parent);
     match (name, extension) {

@@ -2,6 +2,7 @@
 
 mod approval;
 mod faults;
+mod jobs;
 mod plans;
 mod privacy;
 mod property;

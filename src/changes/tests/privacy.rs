@@ -149,3 +149,12 @@ fn an_undo_does_not_expose_what_became_private_since() {
     world.put("vault/secret", "x");
     assert_eq!(world.refused("undo_change", json!({})).kind, Private);
 }
+
+#[test]
+fn a_pattern_covers_backups_and_compressed_copies_too() {
+    let mut world = World::of(&["a.secret.GZ", "tax/return~", "secret.bak"]);
+    world.settings.policy.private = vec!["*.secret".into(), "tax/return".into()];
+    let read = |path| world.call("read_file", json!({"path": path})).map_err(|error| error.kind);
+    assert_eq!([read("a.secret.GZ"), read("tax/return~")], [Err(Private), Err(Private)]);
+    assert_eq!(read("secret.bak").unwrap().text, "secret.bak");
+}

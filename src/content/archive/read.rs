@@ -130,7 +130,9 @@ impl Archive<'_> {
             let refusal = match stored.compression() {
                 _ if stored.encrypted() => Some("the archive is locked with a password".into()),
                 _ if repeats_names => Some("the archive holds two files of one name".into()),
-                CompressionMethod::Stored | CompressionMethod::Deflated => None,
+                CompressionMethod::Stored
+                | CompressionMethod::Deflated
+                | CompressionMethod::Deflate64 => None,
                 method => Some(format!("the archive's compression ({method}) is not supported")),
             };
             drop(stored);

@@ -140,3 +140,15 @@ fn bombs_are_refused_before_they_are_expanded() {
         gzip(&[header(tar::EntryType::GNULongName, 1 << 30), vec![b'a'; 5 << 20]].concat());
     assert!(unpack(&vast_name).unwrap_err().message.contains("far too long"));
 }
+
+#[test]
+fn deflate64_is_read_since_windows_packs_large_files_with_it() {
+    let zip =
+        b"PK\x03\x04\x15\0\0\0\x09\0\x40\x88\x22\x5e\xbe\x05\x60\x98\x15\0\0\0\xc8\0\0\0\x01\0\
+        \0\0a\xdd\xc3\x31\x0d\0\0\0\xc2\x30\x2b\x98\xe3\x05\xff\xdf\x7c\xacI\xbf\xc6\x10PK\
+        \x01\x02\x3f\x03\x15\0\0\0\x09\0\x40\x88\x22\x5e\xbe\x05\x60\x98\x15\0\0\0\xc8\0\0\0\
+        \x01\0\x24\0\0\0\0\0\0\0\x20\x80\xa4\x81\0\0\0\0a\x0a\0\x20\0\0\0\0\0\x01\0\x18\0\
+        \x8d\x2cR\xfa\xda\x9a\xdd\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0PK\x05\x06\0\0\0\0\x01\
+        \0\x01\0S\0\0\0\x34\0\0\0\0\0";
+    assert_eq!(unpack(zip).unwrap()[0].1, b"one ".repeat(50));
+}
