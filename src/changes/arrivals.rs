@@ -5,14 +5,13 @@ use std::collections::HashMap;
 
 use super::{
     draft::{Deletion, Draft, OnConflict},
-    layout::{Layout, Occupant, not_a_folder, numbered},
+    layout::{Layout, Occupant},
     rules,
 };
 use crate::{Error, ErrorKind, Result, query::Sample, workspace::RelPath};
 
 pub(crate) struct Arrivals<'a> {
     layout: Layout<'a>,
-    last_number: HashMap<RelPath, usize>,
     skipped: Sample,
     renamed: Sample,
 }
@@ -21,7 +20,6 @@ impl<'a> Arrivals<'a> {
     pub fn new(draft: &Draft<'a>) -> Self {
         Self {
             layout: Layout::new(draft.access.workspace, HashMap::new()),
-            last_number: HashMap::new(),
             skipped: Sample::default(),
             renamed: Sample::default(),
         }
@@ -33,11 +31,6 @@ impl<'a> Arrivals<'a> {
         loop {
             match (self.layout.probe(&path)?, draft.on_conflict) {
                 ((_, Occupant::Nothing), _) => break,
-                ((stored, Occupant::Existing(above)), _)
-                    if above.path.parent() != stored.parent() =>
-                {
-                    return Err(not_a_folder(&above.path));
-                }
                 (_, OnConflict::Skip) => {
                     self.skipped.add(wanted);
                     return Ok(None);
@@ -45,9 +38,7 @@ impl<'a> Arrivals<'a> {
                 (_, OnConflict::Rename) => {
                     // Under another name, a private file would no longer be so.
                     rules::check_path(draft.access.workspace, &wanted, false)?;
-                    let number = self.last_number.entry(wanted.clone()).or_insert(1);
-                    *number += 1;
-                    path = wanted.parent().child(&numbered(wanted.name(), false, *number));
+                    path = self.layout.next_name(&wanted, false);
                 }
                 ((_, Occupant::Existing(old)), OnConflict::Replace) if !old.stat.is_dir() => {
                     draft.deletions.push(Deletion { entry: old, original: None, replaced: true });

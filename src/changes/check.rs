@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{
     draft::{Draft, Mode, Transfer},
-    layout::{Layout, Occupant, not_a_folder},
+    layout::{Layout, Occupant},
     merge,
     plan::{Action, Plan, Step},
     record::{FolderRecord, Stamp},
@@ -55,8 +55,10 @@ impl<'a> Draft<'a> {
             access.job.check()
         };
         self.deletions.into_iter().try_for_each(|deletion| {
+            rules::check_source(access.workspace, &deletion.entry, false)?;
             to_trash(deletion.entry, deletion.original, deletion.replaced)
         })?;
+        // Whether these may change is judged below, as the targets of their transfers.
         replaced.into_iter().try_for_each(|entry| to_trash(entry, None, true))?;
         for Transfer { mode, from, to, sidecars, merged } in self.transfers {
             let followers: Vec<_> = sidecars
@@ -156,9 +158,6 @@ impl<'a> Draft<'a> {
             check(layout, &file.path, false)?;
             file.path = match layout.probe(&file.path)? {
                 (stored, Occupant::Nothing | Occupant::Planned(_)) => stored,
-                (stored, Occupant::Existing(above)) if above.path.parent() != stored.parent() => {
-                    return Err(not_a_folder(&above.path));
-                }
                 (_, Occupant::Existing(old)) => {
                     return Err(Error::io(old.path, std::io::ErrorKind::AlreadyExists));
                 }

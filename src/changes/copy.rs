@@ -70,6 +70,12 @@ struct Piece {
 
 impl Piece {
     fn failed(&self, error: io::Error) -> Error {
+        if error.kind() == io::ErrorKind::AlreadyExists {
+            let message =
+                format!("the other drive cannot tell {} from a name beside it", self.from);
+            return Error::new(ErrorKind::Conflict, message)
+                .hint("it may ignore case; rename one of them");
+        }
         Error::io(format_args!("copying {}", self.from), error)
     }
 }
@@ -84,7 +90,7 @@ impl Copier<'_> {
             source.entries.iter().partition(|entry| entry.stat.is_dir());
         for folder in &folders {
             let piece = source.piece(folder, to);
-            self.disk.make_folder(&piece.to, 0o700).map_err(|error| piece.failed(error))?;
+            self.disk.create_folder(&piece.to, 0o700).map_err(|error| piece.failed(error))?;
         }
         let copy_one = |entry: &Entry| {
             let piece = source.piece(entry, to);

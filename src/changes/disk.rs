@@ -29,7 +29,7 @@ pub(super) const FEW: usize = 16;
 const MOST_OPEN: usize = 128;
 
 /// A mounted file system. A rename works only within one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Volume {
     device: u64,
     /// Tells bind mounts of one device apart, where the system reports it.
@@ -143,12 +143,17 @@ impl<'a> Disk<'a> {
         }
     }
 
-    /// Succeeds if the folder is there already.
+    pub fn create_folder(&self, place: &Place, mode: u32) -> io::Result<()> {
+        Ok(rustix::fs::mkdirat(&self.writing_beside(place)?.handle, place.name(), raw_mode(mode))?)
+    }
+
+    /// The same, but succeeds if the folder is there already.
     pub fn make_folder(&self, place: &Place, mode: u32) -> io::Result<()> {
-        let parent = self.writing_beside(place)?;
-        match rustix::fs::mkdirat(&parent.handle, place.name(), raw_mode(mode)) {
-            Err(Errno::EXIST) if parent.handle.stat(place.name())?.is_dir() => Ok(()),
-            made => Ok(made?),
+        let is_there =
+            || self.find(place).is_ok_and(|found| found.is_some_and(|stat| stat.is_dir()));
+        match self.create_folder(place, mode) {
+            Err(error) if is_any(&error, &[Errno::EXIST]) && is_there() => Ok(()),
+            made => made,
         }
     }
 

@@ -69,7 +69,10 @@ pub(super) fn take_back(run: &mut Run<'_>, record: Record, force: bool) -> Resul
         .into_iter()
         .map(|path| FolderRecord { attributes: attributes.remove(&path).flatten(), path });
 
-    let Inverse { run, moves, supply, gone, .. } = inverse;
+    let Inverse { run, moves, supply, gone, restored, .. } = inverse;
+    let mut back = Sample::default();
+    restored.iter().for_each(|path| back.add(path));
+    run.notes.extend(back.note("path", |paths| format!("Passed over {paths} already back")));
     run.notes.extend(gone.note("path", |paths| format!("Passed over {paths} no longer there")));
     let ages = trash_ages(disk, &moves)?;
     run.apply(Record { made: made.collect(), removed, moves, ..Record::default() }, &supply)?;
@@ -115,6 +118,11 @@ impl Inverse<'_, '_> {
                 (None, Some(home)) => {
                     if tree::stamp_at(disk, &Place::Root(home.clone()))? != Some(stamp) {
                         return Err(not_in_the_trash(home));
+                    }
+                    if !self.force {
+                        let message = format!("{home} has come back from the trash already");
+                        return Err(Error::new(ErrorKind::Conflict, message)
+                            .hint("the command with --force goes on without it"));
                     }
                     self.restored.push(home.clone());
                     Ok(())
@@ -164,9 +172,12 @@ impl Inverse<'_, '_> {
         wants_folder: bool,
     ) -> Result<()> {
         let access = self.run.disk.access;
-        let occupant = match layout.probe(target)?.1 {
-            Occupant::Existing(entry) if !(wants_folder && entry.stat.is_dir()) => entry,
-            _ => return Ok(()),
+        let occupant = match layout.obstacle(target)? {
+            Some(above) => above,
+            None => match layout.probe(target)?.1 {
+                Occupant::Existing(entry) if !(wants_folder && entry.stat.is_dir()) => entry,
+                _ => return Ok(()),
+            },
         };
         if !self.force {
             return Err(in_the_way(format!("{} is in the way", occupant.path)));

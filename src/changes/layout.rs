@@ -24,7 +24,7 @@ const LONGEST_NAME: usize = 255;
 /// What stands at a target.
 pub(super) enum Occupant {
     Nothing,
-    /// Something that the plan does not take away. It may be a file where a folder above is needed.
+    /// Something that the plan does not take away.
     Existing(Entry),
     /// Whatever the plan put there, by the number it was claimed with; `None` for a folder.
     Planned(Option<usize>),
@@ -49,6 +49,8 @@ pub(super) struct Layout<'a> {
     holders: HashMap<RelPath, Rc<Holder>>,
     claimed: HashMap<RelPath, Option<usize>>,
     made: Vec<RelPath>,
+    /// Ten thousand files that want one name must not each count up from 2.
+    last_number: HashMap<RelPath, usize>,
     last_opened: LastFolder,
 }
 
@@ -60,6 +62,7 @@ impl<'a> Layout<'a> {
             holders: HashMap::new(),
             claimed: HashMap::new(),
             made: Vec::new(),
+            last_number: HashMap::new(),
             last_opened: LastFolder::default(),
         }
     }
@@ -82,7 +85,7 @@ impl<'a> Layout<'a> {
         check_name(target)?;
         let path = holder.path.child(target.name());
         let occupant = if let Some(obstacle) = &holder.obstacle {
-            Occupant::Existing(obstacle.clone())
+            return Err(not_a_folder(&obstacle.path));
         } else if let Some(claim) = self.claimed.get(&key(&holder, target.name())) {
             Occupant::Planned(*claim)
         } else {
@@ -92,6 +95,18 @@ impl<'a> Layout<'a> {
                 .map_or(Occupant::Nothing, Occupant::Existing)
         };
         Ok((path, occupant))
+    }
+
+    /// What stands where a folder above `target` is needed.
+    pub fn obstacle(&mut self, target: &RelPath) -> Result<Option<Entry>> {
+        Ok(self.holder(&target.parent())?.obstacle.clone())
+    }
+
+    /// The next numbered name to try for `wanted`, which is taken.
+    pub fn next_name(&mut self, wanted: &RelPath, is_folder: bool) -> RelPath {
+        let number = self.last_number.entry(wanted.clone()).or_insert(1);
+        *number += 1;
+        wanted.parent().child(&numbered(wanted.name(), is_folder, *number))
     }
 
     /// Takes a target where nothing stands, and plans the folders above it.
@@ -246,7 +261,7 @@ impl<'a> Layout<'a> {
     }
 }
 
-pub(super) fn not_a_folder(path: &RelPath) -> Error {
+fn not_a_folder(path: &RelPath) -> Error {
     Error::new(ErrorKind::Conflict, format!("{path} is in the way: it is not a folder"))
 }
 

@@ -17,6 +17,7 @@ mod invert;
 mod journal;
 mod layout;
 mod merge;
+mod mounts;
 mod overlay;
 mod placement;
 mod plan;

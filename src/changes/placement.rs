@@ -1,20 +1,23 @@
 //! Where each move and copy ends up, once `on_conflict` has had its say.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use rayon::prelude::*;
 
 use super::{
     arrivals::{self, conflict_notes},
     draft::{Draft, Mode, OnConflict, Transfer},
-    layout::{Layout, Occupant, not_a_folder, numbered},
-    sidecars,
+    layout::{Layout, Occupant},
+    sidecars, tree,
 };
 use crate::{
     Error, ErrorKind, Result, Unit,
-    query::{Access, Sample, first_difference},
+    query::{Access, Sample, compare::compare_folders, first_difference},
     units::count,
-    workspace::{Entry, RelPath},
+    workspace::{Entry, EntryKind, RelPath},
 };
 
 struct Placement<'a> {
@@ -61,7 +64,7 @@ impl<'a> Draft<'a> {
         self.transfers.retain(|transfer| !current.contains(&transfer.to));
         replaced.retain(|old| !current.contains(&old.path));
         self.notes.extend((!current.is_empty()).then(|| {
-            format!("Left {} at the target, already the same.", count(current.len(), "file"))
+            format!("Left {} at the target, already the same.", count(current.len(), "item"))
         }));
         Ok(())
     }
@@ -112,8 +115,6 @@ impl<'a> Draft<'a> {
             skipped: Vec::new(),
             renamed: Sample::default(),
         };
-        // Ten thousand files that want one name must not each count up from 2.
-        let mut last_number = HashMap::<RelPath, usize>::new();
         self.access.job.begin("Checking", Some(self.transfers.len() as u64), Unit::Items);
 
         for index in 0..self.transfers.len() {
@@ -133,26 +134,13 @@ impl<'a> Draft<'a> {
                             to = stored
                         }
                         (_, Occupant::Nothing) => {}
-                        (stored, Occupant::Existing(above))
-                            if above.path.parent() != stored.parent() =>
-                        {
-                            return Err(not_a_folder(&above.path));
-                        }
                         (stored, occupant) => taken.push((from, stored, occupant)),
                     }
                 }
                 if taken.is_empty() || self.on_conflict != OnConflict::Rename {
                     break taken;
                 }
-                let number = last_number
-                    .entry(transfer.to.clone())
-                    .and_modify(|number| *number += 1)
-                    .or_insert(2);
-                to = to.parent().child(&numbered(
-                    transfer.to.name(),
-                    transfer.from.stat.is_dir(),
-                    *number,
-                ));
+                to = placement.layout.next_name(&transfer.to, transfer.from.stat.is_dir());
             };
             if !taken.is_empty() && self.on_conflict == OnConflict::Skip {
                 placement.skipped.push(index);
@@ -227,11 +215,34 @@ impl<'a> Draft<'a> {
 
 /// Whether `copy` is all that copying `original` again would make it. In doubt, it is not.
 fn is_copy(access: Access<'_>, copy: &Entry, original: &Entry) -> bool {
-    let look = |entry: &Entry| (entry.stat.size, entry.stat.mode, entry.stat.modified);
-    let have_same_bytes = || {
-        let [a, b] = [copy, original].map(|entry| access.workspace.open_unchanged(entry).ok());
-        let found = first_difference([&a?, &b?], [copy.stat.size; 2], access.job);
-        Some(found.ok()?.is_none())
+    let (a, b, workspace) = (&copy.stat, &original.stat, access.workspace);
+    // Another volume may keep no modes, and times only to two seconds.
+    let looks_alike = match a.device == b.device {
+        true => (a.mode, a.modified) == (b.mode, b.modified),
+        false => a.modified.duration_since(b.modified).unsigned_abs() <= Duration::from_secs(2),
     };
-    look(copy) == look(original) && have_same_bytes() == Some(true)
+    let is_same = || match a.kind {
+        EntryKind::File if looks_alike => {
+            let [left, right] = [copy, original].map(|file| workspace.open_unchanged(file).ok());
+            Some(first_difference([&left?, &right?], [a.size; 2], access.job).ok()?.is_none())
+        }
+        EntryKind::Link => {
+            let [left, right] = [copy, original].map(|Entry { path, .. }| {
+                workspace.folder(&path.parent()).ok()?.read_link(path.name()).ok()
+            });
+            Some(left? == right?)
+        }
+        // A repository or bundle. Its private files are judged by their sizes and times alone.
+        EntryKind::Directory
+            if tree::stamp(access, copy).ok()? == tree::stamp(access, original).ok()? =>
+        {
+            let found = compare_folders(access, copy, original).ok()?;
+            Some(
+                found.differences.is_empty()
+                    && tree::require_complete(&copy.path, &found.missed).is_ok(),
+            )
+        }
+        _ => None,
+    };
+    (a.kind, a.size) == (b.kind, b.size) && is_same() == Some(true)
 }

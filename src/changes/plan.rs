@@ -146,7 +146,12 @@ impl Plan<'_> {
                 }
             }
         }
-        run.apply(Record { made, removed: self.emptied, moves, ..Record::default() }, &supply)
+        run.apply(Record { made, removed: self.emptied, moves, ..Record::default() }, &supply)?;
+        // Copying to another drive can take long, and the original of a duplicate must outlast it.
+        self.guards.iter().try_for_each(|Entry { path, stat }| {
+            let now = run.disk.find(&Place::Root(path.clone()))?.map(|now| Stamp::of_file(&now));
+            if now == Some(Stamp::of_file(stat)) { Ok(()) } else { Err(changed(path)) }
+        })
     }
 
     fn check_unchanged(&self, disk: &Disk<'_>) -> Result<()> {
@@ -160,10 +165,7 @@ impl Plan<'_> {
                 })?,
                 Some(now) => now.is_unchanged_since(then),
             };
-            let changed = || {
-                Error::new(ErrorKind::Conflict, format!("{} changed since the preview", entry.path))
-            };
-            if unchanged { Ok(()) } else { Err(changed()) }
+            if unchanged { Ok(()) } else { Err(changed(&entry.path)) }
         };
         self.guards.iter().try_for_each(|guard| check(guard, None))?;
         self.steps.par_iter().with_min_len(512).try_for_each(
@@ -177,4 +179,8 @@ impl Plan<'_> {
             },
         )
     }
+}
+
+fn changed(path: &RelPath) -> Error {
+    Error::new(ErrorKind::Conflict, format!("{path} changed since the preview"))
 }

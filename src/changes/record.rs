@@ -23,6 +23,9 @@ pub(super) struct Record {
     pub moves: Vec<Move>,
     /// Hidden folders that exist only while the plan runs. A [`Route`] refers to them by index.
     pub scratch: Vec<Place>,
+    /// The mount points of the volumes that it works on, as seen from `/`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mounts: Vec<RelPath>,
     /// Those of `made` that are built in a scratch folder with their new files inside, and arrive
     /// in one rename; each with that folder's index. Rollback does without this.
     #[serde(skip)]

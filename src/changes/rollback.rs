@@ -9,6 +9,7 @@ use super::{
     disk::Disk,
     journal::{Journal, Phase, Unfinished},
     layout::numbered,
+    mounts::require_mounted,
     record::{FolderRecord, Place, Record, Route, Stamp},
     store::Turn,
     tree,
@@ -21,6 +22,19 @@ use crate::{
 
 /// Rolls back whatever is unfinished. Returns a sentence saying so, if anything was.
 pub(super) fn settle(turn: &Turn<'_>, disk: &Disk<'_>) -> Result<Option<String>> {
+    require_drives(turn, disk)?;
+    settle_what_is_there(turn, disk)
+}
+
+/// Fails if an unfinished plan works on a drive that is not mounted.
+pub(super) fn require_drives(turn: &Turn<'_>, disk: &Disk<'_>) -> Result<()> {
+    let mut unfinished = turn.journal.unfinished()?.into_iter();
+    unfinished.try_for_each(|Unfinished { plan, .. }| {
+        require_mounted(disk, &turn.journal.record(plan)?.mounts)
+    })
+}
+
+pub(super) fn settle_what_is_there(turn: &Turn<'_>, disk: &Disk<'_>) -> Result<Option<String>> {
     let unfinished = turn.journal.unfinished()?;
     let mut spared = Sample::default();
     for &plan in &unfinished {
@@ -134,18 +148,33 @@ fn recall_departure(
     spared: &mut Sample,
 ) -> Result<()> {
     let Some((from, to)) = record.departure(index) else { return Ok(()) };
-    let Some(stat) = disk.find(&to)? else { return Ok(()) };
-    let mut home = from.clone();
-    for number in 2.. {
-        if disk.find(&home)?.is_none() {
-            break;
+    if let Some(stat) = disk.find(&to)? {
+        let home = free_name(disk, from, stat.is_dir())?;
+        if home != *from {
+            spared.add(format_args!("{from} (the earlier one is now {home})"));
         }
-        home = from.parent().child(numbered(from.name(), stat.is_dir(), number));
+        return move_back(disk, &to, &home, stat.is_dir());
     }
-    if home != *from {
-        spared.add(format_args!("{from} (the earlier one is now {home})"));
+    // A copy whose original is nowhere to be found is the only one, and must not be swept away.
+    if let (Route::Carried { .. }, Some(copy)) =
+        (&record.moves[index].route, record.waiting_place(index))
+        && disk.find(from)?.is_none()
+        && let Some(stat) = disk.find(&copy)?
+    {
+        let home = free_name(disk, &record.moves[index].to, stat.is_dir())?;
+        spared.add(format_args!("{from} (gone; its copy, which may be partial, is in {home})"));
+        return move_back(disk, &copy, &home, stat.is_dir());
     }
-    move_back(disk, &to, &home, stat.is_dir())
+    Ok(())
+}
+
+fn free_name(disk: &Disk<'_>, wanted: &Place, is_folder: bool) -> Result<Place> {
+    let (mut place, mut number) = (wanted.clone(), 1);
+    while disk.find(&place)?.is_some() {
+        number += 1;
+        place = wanted.parent().child(numbered(wanted.name(), is_folder, number));
+    }
+    Ok(place)
 }
 
 fn move_back(disk: &Disk<'_>, from: &Place, to: &Place, is_folder: bool) -> Result<()> {

@@ -11,6 +11,7 @@ use std::{
 
 use super::{
     disk::{Disk, Volume},
+    mounts::mount_point,
     record::{Attributes, Place, Record, Route},
 };
 use crate::{
@@ -75,6 +76,10 @@ pub(super) fn assign(record: &mut Record, disk: &Disk<'_>, tag: &str) -> Result<
             }
         };
     }
+    let in_root = router.standing.values().filter(|(folder, _)| matches!(folder, Place::Root(_)));
+    let volumes: HashMap<_, _> = in_root.map(|(folder, volume)| (volume, folder.path())).collect();
+    record.mounts = volumes.values().filter_map(|folder| mount_point(disk, folder)).collect();
+
     let mut scratch: Vec<_> = router.scratch.into_iter().collect();
     scratch.sort_unstable_by_key(|(_, index)| *index);
     record.scratch = scratch

@@ -110,9 +110,8 @@ pub(super) fn check_stays_private(
     })
 }
 
-/// Checks one thing that is to go to the trash, and takes stock of it.
+/// Checks that one thing can go to the trash whole, and takes stock of it.
 pub(super) fn check_deletion(access: Access<'_>, entry: &Entry) -> Result<(Stamp, Missed)> {
-    check_source(access.workspace, entry, false)?;
     let mounted = OnceLock::new();
     let surveyed = tree::survey(access, entry, |item| {
         if item.stat().is_ok_and(|stat| stat.is_dir() && stat.device != entry.stat.device) {

@@ -6,7 +6,7 @@ use super::{
     disk::Disk,
     journal::{Change, Journal, Outcome, Phase},
     overlay,
-    record::{NURSERY, Place, Record, Route, Stamp},
+    record::{Move, NURSERY, Place, Record, Route, Stamp},
     rollback,
     route::{self, Wanted},
     stage::{self, Supply},
@@ -168,7 +168,7 @@ impl Run<'_> {
             })?;
         }
         let before: Vec<_> =
-            carried(record).map(|index| (index, record.moves[index].stamp)).collect();
+            superseded(record).map(|index| (index, record.moves[index].stamp)).collect();
         if in_two_halves {
             stage::fill(disk, record, supply)?;
         }
@@ -248,13 +248,13 @@ impl Run<'_> {
         })
     }
 
-    /// Makes sure that nobody wrote to an original between its copy and its departure.
+    /// Makes sure that nobody wrote to an original while what takes its place was being written.
     fn check_parked(&self, record: &Record, index: usize, expected: Stamp) -> Result<()> {
         let Some((from, parked)) = record.departure(index) else { return Ok(()) };
         if tree::stamp_at(self.disk, &parked)? == Some(expected) {
             return Ok(());
         }
-        Err(Error::new(ErrorKind::Conflict, format!("{from} changed while it was being moved")))
+        Err(Error::new(ErrorKind::Conflict, format!("{from} changed while it was being worked on")))
     }
 
     fn remove_folders(&mut self, deepest_first: &[&RelPath]) -> Result<()> {
@@ -275,7 +275,11 @@ impl Run<'_> {
     }
 }
 
-fn carried(record: &Record) -> impl Iterator<Item = usize> {
-    (0..record.moves.len())
-        .filter(|&index| matches!(record.moves[index].route, Route::Carried { .. }))
+/// The moves whose originals give way to content that the plan writes.
+fn superseded(record: &Record) -> impl Iterator<Item = usize> {
+    let writes = record.moves.iter().any(|step| matches!(step.route, Route::New { .. }));
+    (0..record.moves.len()).filter(move |&index| {
+        let Move { route, to, .. } = &record.moves[index];
+        matches!(route, Route::Carried { .. }) || (writes && to.visible().is_none())
+    })
 }

@@ -77,6 +77,16 @@ impl Store {
         rollback::settle(&turn, &turn.disk(access))
     }
 
+    /// Rolls back a change that waits for a drive to be mounted, without that drive, and says so.
+    pub(super) fn recover_without_drives(&self, access: Access<'_>) -> Result<Option<String>> {
+        let Some(turn) = self.look(access.job)? else { return Ok(None) };
+        let disk = turn.disk(access);
+        match rollback::require_drives(&turn, &disk) {
+            Ok(()) => Ok(None),
+            Err(_) => rollback::settle_what_is_there(&turn, &disk),
+        }
+    }
+
     /// A turn for looking, unless nothing was ever stored.
     pub(super) fn look(&self, job: &Job) -> Result<Option<Turn<'_>>> {
         self.folder.join(JOURNAL).exists().then(|| self.wait(job)).transpose()

@@ -82,6 +82,10 @@ impl Transaction<'_> {
         ask: bool,
     ) -> Result<Report> {
         require_writable(access.workspace)?;
+        let is_forced_undo = force && reversal == Reversal::Undo(None) && !self.dry_run;
+        if is_forced_undo && let Some(text) = store.recover_without_drives(access)? {
+            return Ok(Report { text, count: 1, applied: true });
+        }
         let (change, records) = {
             let turn = store.look(access.job)?;
             let journal = turn.as_ref().map(|turn| &turn.journal);

@@ -13,7 +13,10 @@ use rustix::{
     termios::{QueueSelector, tcflush, tcgetpgrp},
 };
 
-use super::screen::{Screen, Stream};
+use super::{
+    screen::{Screen, Stream},
+    wrap::rows,
+};
 use crate::{Approver, Decision, Proposal, escape, units::count};
 
 /// A longer diff is shown on request, like the rest of a long plan.
@@ -134,8 +137,12 @@ fn preview(
             Some('-') => Style::new().red(),
             _ => Style::new().dimmed(),
         };
-        // The gutter keeps a file's text from passing for ours.
-        format!("  │ {}", screen.err.paint(style, line))
+        // A gutter on every row keeps a file's text from passing for ours.
+        let rows = rows(&line.replace('\t', "    "), screen.width(Stream::Err) - 4);
+        rows.iter()
+            .map(|row| format!("  │ {}", screen.err.paint(style, row)))
+            .collect::<Vec<_>>()
+            .join("\n")
     }));
     if let left @ 1.. = diff.lines().count().saturating_sub(diff_lines) {
         shown.push(format!("  … and {}", count(left, "more line")));

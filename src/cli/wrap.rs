@@ -21,6 +21,22 @@ pub(super) fn truncate(text: &str, width: usize) -> String {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
+/// Breaks `text` wherever it reaches `width` columns.
+pub(super) fn rows(text: &str, width: usize) -> Vec<String> {
+    let (mut rows, mut row, mut used) = (Vec::new(), String::new(), 0);
+    for c in text.chars() {
+        let columns = c.width().unwrap_or(0);
+        if used + columns > width {
+            rows.push(std::mem::take(&mut row));
+            used = 0;
+        }
+        row.push(c);
+        used += columns;
+    }
+    rows.push(row);
+    rows
+}
+
 /// Breaks one line at spaces, or between wide characters. Later lines are indented by `indent`.
 /// A word that is longer than a line is left for the terminal to break, so that it can be copied.
 pub(super) fn wrap(spans: &[Span], width: usize, indent: usize, surface: Surface) -> String {
@@ -52,6 +68,11 @@ pub(super) fn wrap(spans: &[Span], width: usize, indent: usize, surface: Surface
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn rows_break_anywhere_but_inside_a_wide_character() {
+        assert_eq!(super::rows("ab周末 c", 3), ["ab", "周", "末 ", "c"]);
+    }
+
     use super::*;
 
     #[test]

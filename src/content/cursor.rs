@@ -3,7 +3,6 @@
 use std::{
     fs::File,
     io::{self, Read, Seek, SeekFrom},
-    os::unix::fs::FileExt,
 };
 
 /// A position of its own in a file.
@@ -21,7 +20,7 @@ impl<'a> FileCursor<'a> {
 
 impl Read for FileCursor<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.file.read_at(buffer, self.position)?;
+        let read = rustix::io::pread(self.file, buffer, self.position)?;
         self.position += read as u64;
         Ok(read)
     }

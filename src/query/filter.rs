@@ -11,7 +11,7 @@ use super::{
     text::{Needle, Options, Searcher},
 };
 use crate::{
-    Error, Result,
+    Error, ErrorKind, Result,
     units::{self, Size},
     workspace::{Globs, RelPath},
 };
@@ -203,11 +203,13 @@ impl Filter {
             }
         }
         for (searcher, (_, wanted)) in searchers.iter_mut().zip(&self.texts) {
-            // A photo or a scan is not known to lack the text, so it matches neither way.
-            let holds =
-                searcher.contains(access.documents, &item.open()?, item.name, access.job)?;
-            if holds != Some(*wanted) {
-                return Ok(false);
+            match searcher.contains(access.documents, &item.open()?, item.name, access.job)? {
+                Some(holds) if holds == *wanted => {}
+                // A photo or a scan is not known to lack the text. The walk counts it, and goes on.
+                None if !wanted => {
+                    return Err(Error::new(ErrorKind::Unsupported, "it has no text"));
+                }
+                _ => return Ok(false),
             }
         }
         Ok(true)

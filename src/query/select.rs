@@ -82,6 +82,10 @@ impl<'a> Query<'a> {
         &self.base.path
     }
 
+    pub fn base_entry(&self) -> &Entry {
+        &self.base
+    }
+
     pub fn kind(&self) -> Kind {
         self.filter.kind
     }

@@ -13,12 +13,10 @@ use crate::{
         compare::{Difference, compare_folders},
         first_difference,
     },
-    units::{self, Size, count, number},
+    units::{Size, count, number},
     workspace::{Entry, EntryKind, LastLink},
 };
 
-/// Characters of one line of a diff.
-const LONGEST_ROW: usize = 400;
 /// Differences listed in the data for programs.
 const MOST_LISTED: usize = 1000;
 
@@ -159,8 +157,7 @@ fn files(context: &Context<'_>, left: &Entry, right: &Entry) -> Result<Output> {
                 count(added, "line"),
                 number(removed as u64)
             );
-            let (rows, total) =
-                (diff.lines().map(|line| units::clip(line, LONGEST_ROW)), diff.lines().count());
+            let (rows, total) = (diff.lines().map(str::to_owned), diff.lines().count());
             let rest = |shown| {
                 format!(
                     "… and {} of the diff; read_file shows either side.",

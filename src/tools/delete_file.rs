@@ -44,19 +44,10 @@ impl Tool for DeleteFile {
             }
             Some(filter) => {
                 let base = workspace.existing(&arguments.path, LastLink::Follow)?;
-                let query = query.insert(Query::new(
-                    context.access(),
-                    base.clone(),
-                    filter,
-                    Purpose::Change,
-                )?);
+                let query =
+                    query.insert(Query::new(context.access(), base, filter, Purpose::Change)?);
                 let mut selection = Selection::of(query)?;
-                if filter.duplicate == Some(true) || filter.duplicate_of.is_some() {
-                    selection.spare_link_targets(context.access(), &base)?;
-                }
-                if filter.duplicate == Some(true) && filter.everywhere != Some(true) {
-                    selection.spare_projects(workspace, &base);
-                }
+                selection.spare_needed_copies(query, filter)?;
                 let sidecars = selection.separate_sidecars(query, filter)?;
                 draft.notes = selection.notes;
                 (selection.entries, sidecars)

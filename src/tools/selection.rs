@@ -72,9 +72,20 @@ impl Selection {
         Ok(Self { entries, notes })
     }
 
-    /// Takes out the files that a link under `base` points at. Removing a copy should lose nothing,
-    /// and such a link would break.
-    pub fn spare_link_targets(&mut self, access: Access<'_>, base: &Entry) -> Result<()> {
+    /// If `filter` chooses files for being copies, takes out those that something needs where they
+    /// are. Clearing copies away should lose nothing.
+    pub fn spare_needed_copies(&mut self, query: &Query<'_>, filter: &Where) -> Result<()> {
+        if filter.duplicate != Some(true) && filter.duplicate_of.is_none() {
+            return Ok(());
+        }
+        if filter.everywhere != Some(true) {
+            self.spare_projects(query.access().workspace, query.base_entry());
+        }
+        self.spare_link_targets(query.access(), query.base_entry())
+    }
+
+    /// Takes out the files that a link under `base` points at.
+    fn spare_link_targets(&mut self, access: Access<'_>, base: &Entry) -> Result<()> {
         let (targets, _) = walk(
             access,
             std::slice::from_ref(base),
@@ -104,7 +115,7 @@ impl Selection {
 
     /// Takes out the files of software projects below `base`. Those need each of their files,
     /// however many other projects have the same licence or library.
-    pub fn spare_projects(&mut self, workspace: &Workspace, base: &Entry) {
+    fn spare_projects(&mut self, workspace: &Workspace, base: &Entry) {
         let has_manifest = |folder: &RelPath| {
             let holds =
                 |folder: Folder| MANIFESTS.iter().any(|name| folder.stat(name.as_ref()).is_ok());

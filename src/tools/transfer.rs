@@ -84,6 +84,7 @@ fn transfer(context: &Context<'_>, arguments: Arguments, mode: Mode) -> Result<O
                 to.as_deref(),
                 &filter,
                 renamer.as_ref(),
+                mode,
                 &mut draft.notes,
             )?,
         },
@@ -154,6 +155,7 @@ fn matching_pairs(
     to: Option<&str>,
     filter: &Where,
     renamer: Option<&Renamer>,
+    mode: Mode,
     notes: &mut Vec<String>,
 ) -> Result<(Vec<(Entry, RelPath)>, Sidecars)> {
     let (access, base) = (context.access(), context.workspace().existing(path, LastLink::Follow)?);
@@ -161,6 +163,9 @@ fn matching_pairs(
     let pattern = to.map(|to| Pattern::new(access.workspace, to, folder)).transpose()?;
     let query = Query::new(access, base, filter, Purpose::Change)?;
     let mut selection = Selection::of(&query)?;
+    if mode == Mode::Move {
+        selection.spare_needed_copies(&query, filter)?;
+    }
     let sidecars = selection.separate_sidecars(&query, filter)?;
     let Selection { mut entries, notes: left_out } = selection;
 

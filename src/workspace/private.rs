@@ -100,8 +100,7 @@ impl Privacy {
                 || self.absolute_patterns.matches(name, || self.root.join(folder).child(name))
         };
         holds_secrets(if folder.is_root() { &self.root } else { folder }, name)
-            || is_listed(name)
-            || original_of(name).is_some_and(is_listed)
+            || with_originals(name).any(is_listed)
             || self.places.iter().any(|place| place.name() == name && place.is_child_of(folder))
     }
 
@@ -141,18 +140,22 @@ pub(crate) fn is_secret_name(name: &OsStr) -> bool {
 
 /// The name of the file that this is a backup or a compressed copy of, and so holds the same as.
 fn original_of(name: &OsStr) -> Option<&OsStr> {
-    let name = name.as_bytes();
-    let original =
-        ["~", ".bak", ".old", ".orig", ".gz", ".bz2", ".xz", ".zst"].iter().find_map(|ending| {
-            let (original, rest) = name.split_at(name.len().checked_sub(ending.len())?);
-            rest.eq_ignore_ascii_case(ending.as_bytes()).then_some(original)
-        });
+    const ENDINGS: &[&str] = &["backup", "bak", "bz2", "gz", "old", "orig", "save", "xz", "zst"];
+    let (stem, ending) = stem_and_extension(name);
+    let is_copy = ending.first().is_some_and(|_| ending.iter().all(u8::is_ascii_digit))
+        || ENDINGS.iter().any(|known| ending.eq_ignore_ascii_case(known.as_bytes()));
+    let original = name.as_bytes().strip_suffix(b"~").or(is_copy.then_some(stem));
     original.filter(|name| !matches!(*name, b"" | b"." | b"..")).map(OsStr::from_bytes)
+}
+
+/// `name`, and each name that it is a copy of: `a.pem.1.gz`, `a.pem.1`, `a.pem`.
+fn with_originals(name: &OsStr) -> impl Iterator<Item = &OsStr> {
+    std::iter::successors(Some(name), |name| original_of(name))
 }
 
 /// The names under which programs keep keys, tokens and passwords.
 fn holds_secrets(folder: &RelPath, name: &OsStr) -> bool {
-    let name = &*fold_case(original_of(name).unwrap_or(name).as_bytes());
+    let name = &*fold_case(with_originals(name).last().unwrap_or(name).as_bytes());
     let (stem, extension) = stem_and_extension(OsStr::from_bytes(name));
     let inside = |parent: &str| folder.name().eq_ignore_ascii_case(parent);
     match (name, extension) {

@@ -165,6 +165,9 @@ fn privileged_a_volume_that_ignores_case() {
         sandbox.files(),
         ["usb/Content/A.txt", "usb/Content/run.sh", "usb/x/N.txt", "usb/y/n.txt"]
     );
+    ["d/Docs/a", "d/docs/b"].iter().for_each(|path| sandbox.put(path, ""));
+    assert_eq!(refusal(json!({"path": "d", "to": "usb/"})), "conflict");
+    assert!(sandbox.root.join("d/docs/b").exists() && !sandbox.root.join("usb/d").exists());
 }
 
 #[test]

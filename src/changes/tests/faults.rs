@@ -123,7 +123,7 @@ impl Case<'_> {
     }
 }
 
-fn call_all(toolkit: &Toolkit, calls: &[(&str, Value)]) -> Result<()> {
+pub(super) fn call_all(toolkit: &Toolkit, calls: &[(&str, Value)]) -> Result<()> {
     let transaction = toolkit.begin("", &Decision::Approved);
     calls.iter().try_for_each(|(tool, arguments)| {
         toolkit.call(&transaction, tool, arguments.clone(), &Job::default()).map(drop)
@@ -188,61 +188,4 @@ fn exhaustive_pairs_of_faults_leave_the_tree_as_before_or_as_after() {
     let (single, double) = inject(&[Act::Make, Act::Undo, Act::Redo], Iterator::collect);
     println!("{single} trials with one fault, {double} with two");
     assert!(double > single);
-}
-
-#[test]
-fn work_done_after_a_crash_is_spared() {
-    let swap = json!({"moves": [{"path": "a", "to": "b"}, {"path": "b", "to": "a"}]});
-    let overwrite = json!({"path": "a", "content": "new"});
-    for (tool, arguments) in [("move_file", swap), ("write_file", overwrite)] {
-        for point in 0.. {
-            let world = World::of(&["a", "b"]);
-            if call_all(&world.faulty(None, Some(point)), &[(tool, arguments.clone())]).is_ok() {
-                break;
-            }
-            let overwritten = std::fs::read_to_string(world.root.join("a")).unwrap_or_default();
-            std::fs::write(world.root.join("a"), "later work").unwrap();
-            world.toolkit().recover(&Job::default()).unwrap();
-            let texts: Vec<_> = world
-                .snapshot()
-                .into_values()
-                .map(|(_, bytes, _)| String::from_utf8(bytes).unwrap())
-                .collect();
-            for text in ["later work", "a", "b"].into_iter().filter(|text| *text != overwritten) {
-                assert!(
-                    texts.contains(&text.into()),
-                    "{tool} at {point} lost {text:?}: {:?}",
-                    world.files()
-                );
-            }
-        }
-    }
-}
-
-#[test]
-fn an_original_stays_if_its_copy_on_another_volume_comes_out_wrong() {
-    let world = World::of(&["a", "d/b", "mnt/"]);
-    let (before, mut toolkit) = (world.snapshot(), world.toolkit());
-    toolkit.store.faults.garbles = true;
-    for path in ["a", "d"] {
-        let error = call_all(&toolkit, &[("move_file", json!({"path": path, "to": "mnt"}))]);
-        assert!(error.unwrap_err().message.contains("the copy differs"));
-        assert_eq!(world.snapshot(), before);
-    }
-}
-
-#[test]
-fn a_copy_made_by_hand_after_a_crash_is_not_taken_for_the_plans_own() {
-    let copy = [("copy_file", json!({"path": "d", "where": {}, "to": "e/f"}))];
-    for point in 0.. {
-        let world = World::of(&["d/a", "d/b"]);
-        if call_all(&world.faulty(None, Some(point)), &copy).is_ok() {
-            break;
-        }
-        if !world.root.join("e").exists() {
-            world.put("e/f/a", "d/a");
-            world.toolkit().recover(&Job::default()).unwrap();
-            assert_eq!(world.files(), ["d/a", "d/b", "e/f/a=d/a"], "at {point}");
-        }
-    }
 }

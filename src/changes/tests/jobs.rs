@@ -8,15 +8,27 @@ use super::World;
 
 #[test]
 fn a_backup_made_again_replaces_only_what_changed() {
-    let world = World::of(&["d/same", "d/edited=1", "d/p.jpg", "d/p.xmp"]);
+    let world = World::of(&[
+        "d/same",
+        "d/edited=1",
+        "d/p.jpg",
+        "d/p.xmp",
+        "d/repo/.git/config",
+        "d/link>same",
+    ]);
     let back_up = json!({"path": "d", "to": "backup/", "on_conflict": "replace"});
     world.change("copy_file", back_up.clone());
     // The size and the time stay as they were.
     world.put("d/edited", "2");
     let again = world.change("copy_file", back_up.clone());
-    assert!(again.data["count"] == 1 && again.text.contains("Left 3 files"), "{}", again.text);
+    assert!(again.data["count"] == 1 && again.text.contains("Left 5 items"), "{}", again.text);
     assert!(world.files().contains(&"backup/d/edited=2".into()));
-    assert_eq!(world.call("copy_file", back_up).unwrap().data["count"], 0);
+    assert_eq!(world.call("copy_file", back_up.clone()).unwrap().data["count"], 0);
+    for secret in ["one", "two"] {
+        world.put("d/.env", secret);
+        world.change("copy_file", back_up.clone());
+    }
+    assert!(world.files().contains(&"backup/d/.env=two".into()));
 }
 
 #[test]
@@ -37,6 +49,10 @@ fn removing_duplicates_does_not_break_a_project() {
         let filter = json!({"duplicate": true, "everywhere": everywhere});
         world.change("delete_file", json!({"path": path, "where": filter, "confirm": true})).text
     };
+    let set_aside =
+        json!({"path": ".", "where": {"duplicate_of": "a"}, "to": "copies", "on_conflict": "skip"});
+    world.change("move_file", set_aside);
+    assert!(world.undo().is_ok_and(|said| said.contains("moved a copy")));
     assert!(remove(".", false).contains("1 software project"));
     assert_eq!(world.files(), ["a=x", "app/lib/x.js=x", "app/package.json"]);
     remove(".", true);
@@ -51,7 +67,8 @@ fn only_a_file_with_text_is_known_to_lack_a_phrase() {
     };
     delete(json!({"containing": "invoice", "not_containing": "paid"}));
     assert_eq!(world.files().len(), 3);
-    delete(json!({"not_containing": "paid", "older_than": "yesterday"}));
+    let text = delete(json!({"not_containing": "paid", "older_than": "yesterday"})).text;
+    assert!(text.contains("scan: it has no text"), "{text}");
     assert_eq!(world.files(), ["paid=Invoice, PAID", "scan=\0\0"]);
 }
 

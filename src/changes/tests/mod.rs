@@ -2,6 +2,7 @@
 
 mod approval;
 mod faults;
+mod interference;
 mod jobs;
 mod plans;
 mod privacy;

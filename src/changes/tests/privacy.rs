@@ -152,9 +152,12 @@ fn an_undo_does_not_expose_what_became_private_since() {
 
 #[test]
 fn a_pattern_covers_backups_and_compressed_copies_too() {
-    let mut world = World::of(&["a.secret.GZ", "tax/return~", "secret.bak"]);
+    let mut world =
+        World::of(&["a.secret.GZ", "tax/return~", "secret.bak", "k.pem.1.gz", ".netrc.bak~"]);
     world.settings.policy.private = vec!["*.secret".into(), "tax/return".into()];
     let read = |path| world.call("read_file", json!({"path": path})).map_err(|error| error.kind);
-    assert_eq!([read("a.secret.GZ"), read("tax/return~")], [Err(Private), Err(Private)]);
+    for path in ["a.secret.GZ", "tax/return~", "k.pem.1.gz", ".netrc.bak~"] {
+        assert_eq!(read(path), Err(Private), "{path}");
+    }
     assert_eq!(read("secret.bak").unwrap().text, "secret.bak");
 }

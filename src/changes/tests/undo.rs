@@ -169,14 +169,15 @@ fn emptying_reports_only_what_it_destroyed() {
 }
 
 #[test]
-fn undo_passes_over_what_was_restored_but_never_takes_it_away() {
+fn a_forced_undo_passes_over_what_was_restored_but_never_takes_it_away() {
     let world = World::of(&["d/a", "d/b", "note=old"]);
     let before = world.snapshot();
     world
         .call("delete_file", json!({"path": "d", "where": {"glob": ["*"]}, "confirm": true}))
         .unwrap();
     restore(&world, "d/a").unwrap();
-    world.reverse(Reversal::Undo(Some(1)), false).unwrap();
+    assert!(world.reverse(Reversal::Undo(Some(1)), false).unwrap_err().message.contains("--force"));
+    assert!(world.reverse(Reversal::Undo(Some(1)), true).unwrap().ends_with("already back: d/a."));
     assert_eq!(world.snapshot(), before);
 
     world.call("write_file", json!({"path": "note", "content": "new"})).unwrap();
