@@ -4,6 +4,7 @@ use super::{
     mentions::{FIRM, LIKELY, Mention, POSSIBLE, Thing},
     mood,
     reading::Reading,
+    signature::COPIES,
     step::Step,
     values::Value,
     words::{Set, Words, fold},
@@ -147,6 +148,7 @@ pub fn unheeded(changing: &[&Step<'_>], left_out: Set, reading: &Reading<'_>) ->
         words.among(EXCEPTIONS).without(spares),
         if_any(&|step| step.takes_a_whole_sort(), limits.qualifiers),
         if_any(&|step| step.tool.name == "delete_file", limits.regrets),
+        if_any(&|step| step.tool.name == "move_file", words.among(COPIES)),
     ];
     let least = if changing.iter().any(|step| step.undoes()) { POSSIBLE } else { FIRM };
     let mentions = reading.mentions.iter().filter(|mention| mention.weight >= least);

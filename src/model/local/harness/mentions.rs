@@ -89,6 +89,11 @@ impl Mention {
         matches!(self.thing, Thing::Size | Thing::Age)
     }
 
+    /// Whether it is a size of zero, which as a bound would take in every file.
+    pub fn is_nothing(&self) -> bool {
+        self.thing == Thing::Size && self.value.trim_end_matches(char::is_alphabetic) == "0"
+    }
+
     pub fn is_entry(&self) -> bool {
         matches!(self.thing, Thing::File | Thing::Folder)
     }

@@ -99,7 +99,11 @@ impl<'a> Values<'a> {
         let free = |value: Json| Value::new(value, Set::NONE, 0.0);
         let name = if tool.origin == Origin::Familiar { &parameter.name[..] } else { "" };
         match (&parameter.shape, name) {
-            (Shape::Boolean, "" | "empty") => vec![free(json!(true)), free(json!(false))],
+            (Shape::Boolean, "") => vec![free(json!(true)), free(json!(false))],
+            (Shape::Boolean, "empty") => {
+                let zero = self.reading.words_of(Mention::is_nothing);
+                vec![Value::new(true, zero, 0.0), Value::new(false, zero, 0.0)]
+            }
             (Shape::Boolean, "show_hidden") => {
                 vec![Value::new(true, self.reading.words_of(|m| m.thing == Thing::Hidden), 0.0)]
             }
@@ -187,7 +191,8 @@ impl<'a> Values<'a> {
     /// The sizes or ages that the request does not plainly give as the other sort of bound.
     fn bounds(&self, thing: Thing, lower: bool) -> impl Iterator<Item = Value> {
         let fits = move |amount: &&Mention| {
-            amounts::is_lower_bound(&self.reading.words, amount) != Some(!lower)
+            !amount.is_nothing()
+                && amounts::is_lower_bound(&self.reading.words, amount) != Some(!lower)
         };
         self.reading.all(thing).filter(fits).map(Value::of)
     }

@@ -188,6 +188,7 @@ fn what_the_request_does_not_say_cannot_be_called() {
     let cases = [
         ("delete the lease", r#"delete_file(path="invoice-1.pdf")"#),
         ("delete the lease", r#"delete_file(path=".")"#),
+        ("delete zero-byte files", r#"delete_file(path=".", min_size="0B")"#),
         ("delete big files", r#"delete_file(path=".", min_size="1MB")"#),
         ("delete files under 5MB", r#"delete_file(path=".", min_size="5MB")"#),
         ("delete files not used in the last 9 days", r#"delete_file(path=".", newer_than="9d")"#),
@@ -231,6 +232,7 @@ fn a_doubtful_change_becomes_a_question() {
         ("delete the signed pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"signed\""),
         ("delete big pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"big\""),
         ("delete pdfs that are unpaid", r#"delete_file(path=".", glob="*.pdf")"#, "\"unpaid\""),
+        ("put a copy of main.rs in Ana", r#"move_file(path="src/main.rs", to="Ana/")"#, "\"copy\""),
         ("put the pdfs back", r#"delete_file(path=".", glob="*.pdf")"#, "\"back\""),
         ("don't delete the lease", r#"delete_file(path="Lease Agreement.pdf")"#, "\"don't\""),
     ];
