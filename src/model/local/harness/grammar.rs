@@ -242,7 +242,8 @@ impl<'a> Grammar<'a> {
             draft.cost += 1.0;
         }
         let shallow = reading.words_of(|mention| mention.thing == Thing::Shallow);
-        draft.steps[earlier.len()].shallow = !shallow.is_empty();
+        draft.steps[earlier.len()].shallow = !shallow.is_empty()
+            || step.lays_out_the_root() && reading.words.among("recursively nested").is_empty();
         draft.paid |= shallow;
         choices.push((format!("{text})\n"), Draft { next: Next::Nothing, ..draft.clone() }));
         if step.tool.origin != Origin::Reply

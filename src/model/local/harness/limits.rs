@@ -7,7 +7,7 @@ use super::{
     signature::COPIES,
     step::Step,
     values::Value,
-    words::{Set, Words, fold},
+    words::{Set, Words, extension, fold},
 };
 
 /// Words after which a name is something to leave alone.
@@ -24,6 +24,10 @@ const JUDGEMENTS: &str = "old older new newer recent big large huge small tiny l
     best worst important unimportant first last latest other wrong some few most";
 /// Unusual words that do not.
 const GRUMBLES: &str = "annoying leftover pesky remaining silly stray stupid useless various";
+const PORTIONS: &str = "half some most few several part one";
+const RANKS: &str = "newest newer latest last most largest biggest smallest";
+/// The ranks of the copy that stays when duplicates go.
+const ELDEST: &str = "oldest older first";
 const REGRETS: &str = "undo undelete restore recover revert 撤销 恢复";
 const HIDDEN: &str = "hidden dotfiles 隐藏";
 const SHALLOW: [&str; 10] = [
@@ -143,27 +147,58 @@ pub fn unheeded(changing: &[&Step<'_>], left_out: Set, reading: &Reading<'_>) ->
     };
     let spares = if_any(&|step| step.get("exclude").or(step.get("duplicate")).is_some(), left_out);
     let opening = if words.among("i we").has(0) { Set::NONE } else { Set::of(0..2) };
+    // No filter says "all but the newest".
+    let ranks = words.among(RANKS)
+        | words
+            .among(ELDEST)
+            .without(if_any(&|step| step.get("duplicate").is_some(), words.whole().words));
+    let ranks = if_any(&|step| step.transfers(), ranks & limits.spared());
     let unheeded = [
         words.among("don't dont not never 别") & opening,
         words.among(EXCEPTIONS).without(spares),
         if_any(&|step| step.takes_a_whole_sort(), limits.qualifiers),
+        if_any(&|step| !step.has_a_condition(), conditions(words)),
         if_any(&|step| step.tool.name == "delete_file", limits.regrets),
         if_any(&|step| step.tool.name == "move_file", words.among(COPIES)),
     ];
     let least = if changing.iter().any(|step| step.undoes()) { POSSIBLE } else { FIRM };
     let mentions = reading.mentions.iter().filter(|mention| mention.weight >= least);
     let mentions = mentions.map(|mention| mention.words).filter(|words| left_out.holds(*words));
-    unheeded.into_iter().map(|words| words & left_out).chain(mentions).find(|set| !set.is_empty())
+    unheeded
+        .into_iter()
+        .map(|words| words & left_out)
+        .chain([ranks])
+        .chain(mentions)
+        .find(|set| !set.is_empty())
 }
 
-/// The first telling word after each of `cues`.
+/// The words that open a condition, where it is not just manners: "if you can", "if it exists".
+fn conditions(words: &Words<'_>) -> Set {
+    let manners = words.among("you you'd possible needed necessary need so there any that's");
+    match words.among("exist exists").is_empty() {
+        true => words.among("if unless 如果").without(manners.shifted(-1)),
+        false => Set::NONE,
+    }
+}
+
+/// The first telling word after each of `cues`, and the names that are listed with it.
 fn objects(words: &Words<'_>, cues: Set) -> Set {
     let (between, pauses) = (words.among(BETWEEN) | words.among(SAYING), words.after_pauses());
     let object = |cue| {
         let mut clause = (cue + 1..words.all.len()).take_while(|index| !pauses.has(*index));
         clause.find(|index| !between.has(*index) && !cues.has(*index))
     };
-    Set::of(cues.members().filter_map(object))
+    let is_name = |&index: &usize| {
+        words.typed(index).starts_with(char::is_uppercase)
+            || extension(words.typed(index)).is_some()
+    };
+    let names = Set::of((0..words.all.len()).filter(is_name));
+    let joints = words.among("or nor") | words.among("and") & names.shifted(-1);
+    let first = Set::of(cues.members().filter_map(object));
+    joints.members().fold(first, |all, joint| match all.shifted(1).has(joint) {
+        true => all | Set::of(object(joint)),
+        false => all,
+    })
 }
 
 /// The files that are named only to explain what is asked of another: "b.txt is newer, so delete
@@ -202,5 +237,6 @@ fn qualifiers(reading: &Reading<'_>) -> Set {
     let relatives = (1..=4).fold(Set::NONE, |all, by| all | relatives.shifted(by));
     let picking = unusual & (articles & loose.shifted(-1) | relatives)
         | words.among(JUDGEMENTS) & many.shifted(-1);
-    picking.without(words.after("to into"))
+    let portions = words.among(PORTIONS) | reading.words_of(|m| m.thing == Thing::Number);
+    picking.without(words.after("to into")) | portions & words.among("of").shifted(-1)
 }

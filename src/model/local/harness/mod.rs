@@ -27,6 +27,7 @@ mod step;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod thought;
 mod tree;
 mod turn;
 mod types;
@@ -43,7 +44,7 @@ use self::{
     signature::{CHAT, Origin},
     tree::Tree,
     turn::{Agenda, Done, Turn},
-    words::{Words, extension, stems},
+    words::Words,
 };
 use super::{engine::Role, runner::Runner};
 use crate::{
@@ -52,7 +53,6 @@ use crate::{
     units::clip,
 };
 
-const THOUGHT_TOKENS: usize = 32;
 const ANSWER_TOKENS: usize = 400;
 const ASSISTANT: &str = "You are fileagent, an assistant in a terminal. When asked to, you can list, \
     read, search, compare, write, edit, move, copy, delete and archive the files of one folder, \
@@ -170,11 +170,14 @@ impl Harness {
                 None => {}
             }
         }
-        if let Some(warning) = verdict::omission(&best.plan, &grammar, &reading) {
-            listen(Signal::Warning(&warning));
-        }
-        let thought = runner.finish_line(best.end, "Thought: I will", THOUGHT_TOKENS, job)?;
-        let thought = fit_to_show(&format!("I will{thought}"), &reading, &agenda);
+        let thought = match verdict::omission(&best.plan, &grammar, &reading) {
+            // The model would say that it does all that was asked.
+            Some(warning) => {
+                listen(Signal::Warning(&warning));
+                String::new()
+            }
+            None => thought::write(best, &reading, &agenda, runner, job)?,
+        };
         self.act(thought, agenda, turn, request, listen)
     }
 
@@ -280,22 +283,4 @@ fn report(turn: &Turn<'_>) -> String {
 fn unfenced(text: &str) -> String {
     let code = text.split("```").nth(1).and_then(|block| Some(block.split_once('\n')?.1));
     format!("{}\n", code.unwrap_or(text).trim_end())
-}
-
-/// The model's sentence about its plan, or nothing if that names what neither the request nor the
-/// plan does. It has then recited one of the examples.
-fn fit_to_show(thought: &str, reading: &Reading<'_>, agenda: &Agenda) -> String {
-    let calls: String = agenda.later.iter().map(|call| call.arguments.to_string()).collect();
-    let known = [stems(reading.words.text), stems(&calls)].concat();
-    let names = thought.split(' ').filter(|word| {
-        let mut letters = word.chars();
-        letters.next().is_some_and(char::is_uppercase)
-            && letters.next().is_some_and(char::is_lowercase)
-            || extension(word.trim_end_matches(['.', ','])).is_some()
-    });
-    match thought.trim_end() {
-        _ if !names.flat_map(stems).all(|stem| known.contains(&stem)) => String::new(),
-        whole if whole.ends_with(['.', '"', '。']) => whole.into(),
-        start => format!("{start}…"),
-    }
 }

@@ -17,7 +17,7 @@ const PAIRED: [(&str, &str); 2] =
 const POLITE: &str = "possible way mind chance able";
 const POLITE_SECONDS: &str = "about not don't dont i";
 /// Words after which "and" does not start an order: "should I delete this and that?"
-const SUPPOSING: &str = "should would if safe";
+const SUPPOSING: &str = "should would if safe safely";
 
 /// The whole reply to words that ask for nothing.
 pub fn reply(words: &Words<'_>) -> Option<&'static str> {
@@ -40,6 +40,8 @@ pub fn reply(words: &Words<'_>) -> Option<&'static str> {
 pub fn only_asks(words: &Words<'_>) -> bool {
     let paired = |(first, second)| words.among(first) & words.among(second).shifted(-1);
     let openers = PAIRED.into_iter().map(paired).fold(words.among(ASKING), |all, more| all | more);
+    let asks_leave = !words.among("safe safely").is_empty();
+    let openers = if asks_leave { openers | paired(("can could", "i we")) } else { openers };
     let suggestions = words.among("what how why") & words.among(POLITE_SECONDS).shifted(-1);
     let already = words.among("already");
     let reports = words.among("i i've we we've") & (already.shifted(-1) | already.shifted(-2));
@@ -71,6 +73,7 @@ mod tests {
             "did you move the logs? where are they",
             "do I need to keep a.txt",
             "I have already moved a.txt to src",
+            "can I safely delete src?",
             "how do I rename a.txt",
         ];
         let orders = [

@@ -159,14 +159,17 @@ impl<'a> Index<'a> {
     }
 
     fn word_for(&self, stem: &str) -> Option<Set> {
-        let alike = |typed: &str| {
+        // A plural is a whole word: "packages" is not the start of `packagekit`.
+        let is_plural = |set: Set| set.members().any(|at| self.words.all[at].folded.ends_with('s'));
+        let alike = |typed: &str, set| {
             stem.len() > 4
                 && stem.as_bytes()[0] == typed.as_bytes()[0]
-                && (stem.starts_with(typed)
+                && (stem.starts_with(typed) && !is_plural(set)
                     || typed.starts_with(stem)
                     || stem.len() > 5 && strsim::osa_distance(stem, typed) == 1)
         };
-        let near = || self.unusual.iter().find(|(typed, _)| alike(typed)).map(|(_, set)| set);
+        let near =
+            || self.unusual.iter().find(|(typed, set)| alike(typed, *set)).map(|(_, set)| set);
         self.by_stem.get(stem).or_else(near).copied()
     }
 

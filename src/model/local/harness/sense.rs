@@ -4,7 +4,7 @@
 use super::{
     mentions::{Antecedents, FIRM, LIKELY, Mention, SLIGHT, Thing},
     reading::Reading,
-    tree::{Node, name_of},
+    tree::{Node, Tree, name_of},
     words::{Set, Words, fold, is_ideograph, singular},
 };
 
@@ -33,6 +33,7 @@ pub fn settle_rivals(reading: &mut Reading<'_>) {
         .members()
         .filter(|&index| index < words.all.len() && is_title(words.typed(index)));
     let as_name = Set::of(as_name);
+    let as_types = reading.words_of(|m| m.thing == Thing::Type && is_plural(words, m.words));
     let cues = words.among(TEXT_CUES).shifted(1);
     let as_text = words
         .quotes
@@ -44,6 +45,8 @@ pub fn settle_rivals(reading: &mut Reading<'_>) {
         _ if as_text.holds(mention.words) => false,
         Thing::Type | Thing::Kind => !(as_folder | as_name).holds(mention.words),
         Thing::File if !mention.exact && as_folder.holds(mention.words) => false,
+        // "The installers" are not the one file that has "installer" in its name.
+        Thing::File if mention.doubt > 0.0 && as_types.holds(mention.words) => false,
         Thing::File | Thing::Folder => !(as_type | as_amount).holds(mention.words),
         _ => true,
     });
@@ -80,7 +83,9 @@ pub fn find_groups(reading: &mut Reading<'_>) {
         let many = file.thing == Thing::File
             && (file.ambiguous && (universal || shared.meets(file.words))
                 || is_plural(words, file.words) && (file.ambiguous || has_fellows(file)));
-        let Some(glob) = many.then(|| glob_for(file, words)).flatten() else { return true };
+        let Some(glob) = many.then(|| glob_for(file, words, reading.tree)).flatten() else {
+            return true;
+        };
         if !groups.iter().any(|group| group.value == glob) {
             let weight = if file.weight > SLIGHT { LIKELY } else { SLIGHT };
             groups.push(Mention::new(Thing::Group, glob, file.words, weight));
@@ -128,9 +133,16 @@ fn is_plural(words: &Words<'_>, set: Set) -> bool {
 }
 
 /// The words that name `file`, as a glob, in the order that its name has them.
-fn glob_for(file: &Mention, words: &Words<'_>) -> Option<String> {
+fn glob_for(file: &Mention, words: &Words<'_>, tree: &Tree<'_>) -> Option<String> {
     if file.exact {
         return Some(globset::escape(name_of(&file.value)));
+    }
+    // "The Scan files" start with that word, if it stands nowhere else with its capital.
+    let typed = singular(words.typed(file.words.members().next()?));
+    let places: Vec<_> = tree.nodes.iter().filter_map(|node| node.name().find(typed)).collect();
+    let capital = file.words.len() == 1 && typed.starts_with(char::is_uppercase);
+    if capital && places.len() > 1 && places.iter().all(|at| *at == 0) {
+        return Some(globset::escape(typed) + "*");
     }
     let name = fold(name_of(&file.value));
     let parts = file.words.members().map(|index| singular(&words.all[index].folded));

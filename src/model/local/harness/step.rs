@@ -45,11 +45,22 @@ impl Step<'_> {
             && self.arguments.iter().all(|(p, value)| !p.is_filter() || value.text() == "*")
     }
 
-    /// Whether it takes all the files of some type or name, whatever their age, size or contents.
+    /// Whether it takes all the files of some type or name.
     pub fn takes_a_whole_sort(&self) -> bool {
-        let by_name =
-            |p: &Parameter| ["glob", "kind", "exclude", "max_depth"].contains(&&p.name[..]);
-        self.is_on_folder() && self.arguments.iter().all(|(p, _)| !p.is_filter() || by_name(p))
+        self.is_on_folder() && !self.has_a_condition()
+    }
+
+    /// Whether it goes by the age, size or contents of files.
+    pub fn has_a_condition(&self) -> bool {
+        let by_name = ["glob", "kind", "exclude", "max_depth"];
+        self.arguments.iter().any(|(p, _)| p.is_filter() && !by_name.contains(&&p.name[..]))
+    }
+
+    /// Whether it sorts the whole root into folders, which must not empty those that are there.
+    pub fn lays_out_the_root(&self) -> bool {
+        self.get("to").is_some_and(|to| to.text().ends_with("}/") && !to.text().contains("{dir}"))
+            && self.get("path").is_some_and(|path| path.text() == ".")
+            && self.is_sweeping()
     }
 
     /// Whether it picks some of the files under its path, by a filter or by rank.
@@ -85,7 +96,7 @@ impl Step<'_> {
         asked.into_iter().find(|(choices, _)| precedes(choices)).map(|(_, contents)| contents)
     }
 
-    fn transfers(&self) -> bool {
+    pub fn transfers(&self) -> bool {
         self.tool.origin == Origin::Familiar
             && ["move_file", "copy_file", "delete_file"].contains(&&self.tool.name[..])
     }

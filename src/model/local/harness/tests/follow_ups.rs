@@ -1,6 +1,6 @@
 //! Calls that depend on what earlier calls found, or on what a file holds.
 
-use super::*;
+use super::{thought::fit_to_show, *};
 use crate::model::Call;
 
 #[test]

@@ -189,6 +189,7 @@ fn what_the_request_does_not_say_cannot_be_called() {
         ("delete the lease", r#"delete_file(path="invoice-1.pdf")"#),
         ("delete the lease", r#"delete_file(path=".")"#),
         ("delete zero-byte files", r#"delete_file(path=".", min_size="0B")"#),
+        ("delete pdfs, not those in Ana or Ben", r#"delete_file(path="Ben", glob="*.pdf")"#),
         ("delete big files", r#"delete_file(path=".", min_size="1MB")"#),
         ("delete files under 5MB", r#"delete_file(path=".", min_size="5MB")"#),
         ("delete files not used in the last 9 days", r#"delete_file(path=".", newer_than="9d")"#),
@@ -233,6 +234,13 @@ fn a_doubtful_change_becomes_a_question() {
         ("delete big pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"big\""),
         ("delete pdfs that are unpaid", r#"delete_file(path=".", glob="*.pdf")"#, "\"unpaid\""),
         ("put a copy of main.rs in Ana", r#"move_file(path="src/main.rs", to="Ana/")"#, "\"copy\""),
+        ("delete half of the pdfs", r#"delete_file(path=".", glob="*.pdf")"#, "\"half\""),
+        ("delete main.rs if it is empty", r#"delete_file(path="src/main.rs")"#, "\"if\""),
+        (
+            "delete all but the newest in src",
+            r#"find_files(path="src", sort="newest", limit=1); delete_file(path=found)"#,
+            "\"newest\"",
+        ),
         ("put the pdfs back", r#"delete_file(path=".", glob="*.pdf")"#, "\"back\""),
         ("don't delete the lease", r#"delete_file(path="Lease Agreement.pdf")"#, "\"don't\""),
     ];
@@ -300,6 +308,11 @@ fn a_plan_becomes_the_arguments_that_the_tools_take() {
             "rename the invoices to Bill 01.pdf, Bill 02.pdf and so on",
             r#"move_file(path=".", glob="*invoice*", to="Bill {n:2}.{ext}")"#,
             json!({"path": ".", "where": {"glob": ["*invoice*"]}, "to": "{dir}/Bill {n:2}.{ext}"}),
+        ),
+        (
+            "sort the files by extension",
+            r#"move_file(path=".", to="{ext}/")"#,
+            json!({"path": ".", "to": "{ext}/", "where": {"glob": ["*"], "max_depth": 1}}),
         ),
         (
             "sort src by year",
