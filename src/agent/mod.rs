@@ -80,6 +80,8 @@ pub struct Agent {
     system: Option<String>,
     /// The most bytes of conversation to send, once the server has refused more.
     ceiling: usize,
+    /// Whether the person has been told that the model ignores their instructions.
+    warned: bool,
 }
 
 /// What one turn works with.
@@ -93,7 +95,7 @@ struct Ongoing<'a> {
 impl Agent {
     /// An agent that goes on from `conversation`.
     pub fn new(model: Arc<dyn Model>, options: Options, conversation: Conversation) -> Self {
-        Self { model, options, conversation, system: None, ceiling: usize::MAX }
+        Self { model, options, conversation, system: None, ceiling: usize::MAX, warned: false }
     }
 
     /// Carries on the same conversation with another model.
@@ -120,6 +122,13 @@ impl Agent {
         job: &Job,
         mut on_event: impl FnMut(Event<'_>),
     ) -> Turn {
+        let instructed = !self.options.instructions.trim().is_empty();
+        if instructed && !self.model.follows_instructions() && !self.warned {
+            self.warned = true;
+            on_event(Event::Model(Signal::Warning(
+                "This model does not read agent.instructions; say what matters in each request.",
+            )));
+        }
         let mut transaction = toolkit.begin(request, approver);
         transaction.trust_transfers = !self.model.profile().weak;
         let mut caller = Caller::new(toolkit, &transaction, job);

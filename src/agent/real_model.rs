@@ -82,3 +82,16 @@ fn only_the_tools_on_offer_are_called() {
     let mut read_only = Chat::new(&files, |settings, _| settings.policy.read_only = true);
     assert!(read_only.say("delete old.txt").answer.contains("can't"));
 }
+
+#[test]
+#[ignore = "needs a model"]
+fn the_person_is_told_once_that_instructions_are_not_read() {
+    let mut chat = Chat::new(&[], |_, options| options.instructions = "Be brief.".into());
+    let mut warnings = 0;
+    for _ in 0..2 {
+        chat.agent.ask(&chat.toolkit, "ok", &Decision::Approved, &Job::default(), |event| {
+            warnings += usize::from(matches!(event, Event::Model(Signal::Warning(_))));
+        });
+    }
+    assert_eq!(warnings, 1);
+}

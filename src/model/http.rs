@@ -7,7 +7,8 @@ use reqwest::redirect::Policy;
 use crate::{Error, ErrorKind, Result};
 
 /// A client for `url`, which gives up on a server that stays silent for `patience`.
-pub(super) fn client(url: &str, patience: Duration, redirects: Policy) -> Result<reqwest::Client> {
+/// If it follows `redirects`, they may lead from HTTP to HTTPS.
+pub(super) fn client(url: &str, patience: Duration, redirects: bool) -> Result<reqwest::Client> {
     // Fails only if the program has chosen a provider already, which is as good.
     #[allow(
         deprecated,
@@ -17,9 +18,9 @@ pub(super) fn client(url: &str, patience: Duration, redirects: Policy) -> Result
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("fileagent/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(patience.min(Duration::from_secs(15)))
-        .redirect(redirects)
+        .redirect(if redirects { Policy::default() } else { Policy::none() })
         .read_timeout(patience);
-    if url.starts_with("http://") {
+    if url.starts_with("http://") && !redirects {
         // Reading the system's certificates takes longer than a whole request to a local server.
         builder = builder.tls_certs_only([]);
     }

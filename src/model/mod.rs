@@ -32,6 +32,11 @@ pub trait Model: Send + Sync {
     /// What is known of it without loading or contacting it.
     fn profile(&self) -> Profile;
 
+    /// Whether it reads [`Request::system`], where the person's standing preferences are.
+    fn follows_instructions(&self) -> bool {
+        true
+    }
+
     /// Gets ready for the first request, downloading or loading whatever that takes.
     ///
     /// Calling this is optional, and may overlap with [`reply`](Self::reply) on another thread.

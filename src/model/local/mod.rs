@@ -96,6 +96,10 @@ impl Model for LocalModel {
         }
     }
 
+    fn follows_instructions(&self) -> bool {
+        false
+    }
+
     fn prepare(&self, job: &Job) -> crate::Result<()> {
         self.with(job, |_| Ok(())).map_err(|error| match error {
             ModelError::Failed(error) => error,

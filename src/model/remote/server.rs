@@ -64,8 +64,7 @@ impl Server {
             Ok::<_, Error>(value)
         });
         // A redirect would take file contents to a server other than the one that was announced.
-        let http =
-            http::client(&options.base_url, options.timeout, reqwest::redirect::Policy::none())?;
+        let http = http::client(&options.base_url, options.timeout, false)?;
         let mut parts = options.base_url.splitn(2, '?');
         let url = parts.next().unwrap_or_default().trim_end_matches('/');
         let query = parts.next().map(str::to_owned);

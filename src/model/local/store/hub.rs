@@ -69,11 +69,7 @@ pub struct Hub<'a> {
 
 impl<'a> Hub<'a> {
     pub fn new(options: &'a LocalOptions, job: &'a Job) -> Result<Self> {
-        Ok(Self {
-            options,
-            client: http::client(&options.hub_endpoint, PATIENCE, Default::default())?,
-            job,
-        })
+        Ok(Self { options, client: http::client(&options.hub_endpoint, PATIENCE, true)?, job })
     }
 
     /// The files that it takes to run `model`, the smallest first.
