@@ -29,8 +29,9 @@ use crate::{
 
 /// The longest path that Linux takes in one call.
 const LONGEST_NAME: usize = 4096;
-/// A plan holds every name in memory, and names compress very well.
-const MOST_NAME_BYTES: usize = 100_000_000;
+/// A plan holds every name in memory, and names compress very well. A larger archive may have its own
+/// size in names.
+const MOST_NAME_BYTES: u64 = 100_000_000;
 
 pub(super) struct ExtractArchive;
 
@@ -71,6 +72,7 @@ impl Tool for ExtractArchive {
             from: &entry.path,
             to: &to,
             only: arguments.only.as_deref().map(Globs::new).transpose()?,
+            room_for_names: MOST_NAME_BYTES.max(entry.stat.size),
             arrivals: Arrivals::new(&draft),
             draft,
             so_far: Planned::default(),
@@ -110,6 +112,7 @@ struct Planner<'a> {
     from: &'a RelPath,
     to: &'a RelPath,
     only: Option<Globs>,
+    room_for_names: u64,
     arrivals: Arrivals<'a>,
     draft: Draft<'a>,
     so_far: Planned,
@@ -123,7 +126,7 @@ struct Planned {
     files: HashMap<RelPath, (usize, u64)>,
     links: HashSet<RelPath>,
     bytes: u64,
-    name_bytes: usize,
+    name_bytes: u64,
     /// How many members were asked for.
     chosen: usize,
     left_out: Sample,
@@ -220,8 +223,8 @@ impl Planner<'_> {
 
     /// A member's path below `to`, unless it would land anywhere else.
     fn admit(&mut self, stored: &[u8]) -> Result<RelPath> {
-        self.so_far.name_bytes += stored.len();
-        if stored.len() > LONGEST_NAME || self.so_far.name_bytes > MOST_NAME_BYTES {
+        self.so_far.name_bytes += stored.len() as u64;
+        if stored.len() > LONGEST_NAME || self.so_far.name_bytes > self.room_for_names {
             return Err(Error::new(ErrorKind::TooLarge, "the names in the archive are too long"));
         }
         let is_plain = |name: &RelPath| {

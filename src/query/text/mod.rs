@@ -26,17 +26,42 @@ pub(crate) struct Options {
     pub whole_word: bool,
 }
 
+impl Options {
+    fn build(self, pattern: &str, within_line: bool) -> Result<RegexMatcher> {
+        let mut builder = RegexMatcherBuilder::new();
+        builder.case_insensitive(!self.case_sensitive).word(self.whole_word);
+        builder.multi_line(true).crlf(true).line_terminator(within_line.then_some(b'\n'));
+        builder.build(pattern).map_err(bad_pattern)
+    }
+}
+
 /// What to look for.
 #[derive(Clone, Debug)]
 pub(crate) struct Needle {
     /// Matches within one line.
     in_lines: RegexMatcher,
     /// For a phrase in a document, which may wrap from one line to the next.
-    in_prose: Option<RegexMatcher>,
+    in_prose: Option<Deferred>,
     /// The same for a PDF, if the phrase has a hyphen that a line may have ended at.
-    in_pdf: Option<RegexMatcher>,
+    in_pdf: Option<Deferred>,
     in_markup: Clue,
     shortcut: Shortcut,
+}
+
+/// A matcher that is built when the first document needs it. Building one takes longer than
+/// searching a small folder.
+#[derive(Clone, Debug)]
+struct Deferred {
+    pattern: String,
+    options: Options,
+    built: OnceLock<Result<RegexMatcher>>,
+}
+
+impl Deferred {
+    fn get(&self) -> Result<&RegexMatcher> {
+        let built = self.built.get_or_init(|| self.options.build(&self.pattern, false));
+        built.as_ref().map_err(Error::clone)
+    }
 }
 
 /// Tells from a web page's source whether the text that it shows may hold a literal, which spares
@@ -85,14 +110,8 @@ impl Needle {
         if pattern.contains('\n') {
             return Err(Error::invalid("a search is made line by line, so give one line of text"));
         }
-        let build = |pattern: &str, within_line: bool| {
-            let mut builder = RegexMatcherBuilder::new();
-            builder.case_insensitive(!options.case_sensitive).word(options.whole_word);
-            builder.multi_line(true).crlf(true).line_terminator(within_line.then_some(b'\n'));
-            builder.build(pattern).map_err(bad_pattern)
-        };
         if options.regex {
-            let in_lines = build(pattern, true)?;
+            let in_lines = options.build(pattern, true)?;
             return Ok(Self {
                 in_lines,
                 in_prose: None,
@@ -102,12 +121,11 @@ impl Needle {
             });
         }
         let phrase = phrase_pattern(pattern);
+        let defer = |pattern| Deferred { pattern, options, built: OnceLock::new() };
         Ok(Self {
-            in_lines: build(&literal_pattern(pattern).replace(' ', SPACE), true)?,
-            in_prose: (phrase != regex::escape(pattern))
-                .then(|| build(&phrase, false))
-                .transpose()?,
-            in_pdf: joined_pattern(pattern).map(|joined| build(&joined, false)).transpose()?,
+            in_lines: options.build(&literal_pattern(pattern).replace(' ', SPACE), true)?,
+            in_prose: (phrase != regex::escape(pattern)).then(|| defer(phrase)),
+            in_pdf: joined_pattern(pattern).map(defer),
             in_markup: Clue::of(pattern),
             shortcut: match pattern.is_ascii() {
                 true if pattern.contains(' ') => Shortcut::None,
@@ -210,8 +228,9 @@ impl Searcher {
         }
         let Some(text) = documents.text(file, format, job)? else { return Ok(None) };
         let in_pdf = needle.in_pdf.as_ref().filter(|_| format == Format::Pdf);
-        let mut scan =
-            Scan::new(in_pdf.or(needle.in_prose.as_ref()).unwrap_or(&needle.in_lines), found);
+        let matcher =
+            in_pdf.or(needle.in_prose.as_ref()).map_or(Ok(&needle.in_lines), Deferred::get)?;
+        let mut scan = Scan::new(matcher, found);
         scan.document(&text);
         Ok((!text.trim().is_empty()).then_some(scan.hits))
     }
