@@ -58,7 +58,9 @@ pub fn for_names(reading: &Reading<'_>) -> Vec<Value> {
         };
         let core = literal.split(' ').map(singular).collect::<Vec<_>>().join("*");
         add(format!("*{core}*"), cost);
-        if matching.is_empty() || matching.iter().any(|name| name.starts_with(pieces[0])) {
+        let may_start =
+            matching.is_empty() || matching.iter().any(|name| name.starts_with(pieces[0]));
+        if may_start && !span.words.meets(reading.limits.in_names) {
             add(format!("{core}*"), cost);
         }
         for kind in reading.all(Thing::Type).filter(|kind| !kind.words.meets(span.words)) {

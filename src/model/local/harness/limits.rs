@@ -58,6 +58,8 @@ pub struct Limits {
     holders: Set,
     /// Those that make a replacement one in names, not in contents.
     naming: Set,
+    /// Text that is to be found in names, and so not in contents: "whose names contain draft".
+    pub in_names: Set,
     /// Those that pick some files out of many: "the blurry ones", "the bills that are unpaid".
     pub qualifiers: Set,
     /// Those that ask for a change to be taken back.
@@ -83,6 +85,7 @@ pub fn find(reading: &mut Reading<'_>) {
         holders: words.after("from in inside off"),
         naming: words.among("filename filenames")
             | words.among("name names") & words.among("file their").shifted(1),
+        in_names: in_names(words),
         qualifiers: qualifiers(reading),
         regrets: words.among(REGRETS) | back.without(Set::of([0])),
     };
@@ -114,11 +117,13 @@ impl Limits {
     /// Whether giving `value` to a familiar tool would do the opposite of what was said.
     pub fn forbid(&self, tool: &str, parameter: &str, value: &Value) -> bool {
         let selects = ["path", "glob", "kind", "containing"].contains(&parameter);
+        let looks_inside = ["containing", "not_containing", "pattern"].contains(&parameter);
         let is_file = value.node.as_ref().is_some_and(|node| !node.is_folder);
         let is_folder = value.node.is_some() && !is_file;
         let said = |set| value.claims.meets(set);
         match tool {
             _ if parameter == "to" => said(self.keeps),
+            _ if looks_inside && said(self.in_names) => true,
             _ if parameter == "not_containing" => !said(self.lacking),
             "delete_file" => {
                 selects && said(self.negated | self.kept) || is_file && said(self.holders)
@@ -170,6 +175,14 @@ pub fn unheeded(changing: &[&Step<'_>], left_out: Set, reading: &Reading<'_>) ->
         .chain([ranks])
         .chain(mentions)
         .find(|set| !set.is_empty())
+}
+
+fn in_names(words: &Words<'_>) -> Set {
+    let names = words.among("name names filename filenames");
+    let verbs = words.among("contain contains containing include includes including");
+    let before_in =
+        words.among("in") & words.among("the their its").shifted(-1) & names.shifted(-2);
+    objects(words, verbs & names.shifted(1)) | before_in.shifted(-1)
 }
 
 /// The words that open a condition, where it is not just manners: "if you can", "if it exists".

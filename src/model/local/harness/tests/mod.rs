@@ -362,3 +362,15 @@ fn examples_that_repeat_each_other_do_not_outvote_a_nearer_one() {
     let votes = neighbours.vote(&neighbours.resemblances(&sample("shift", [0.1, 0.9, 0.4])));
     assert!(votes.of("move") > 0.6 && votes.of("copy") < 0.2, "{:?}", votes.0);
 }
+
+#[test]
+fn text_that_names_should_hold_is_not_looked_for_in_contents() {
+    let by = |filter: &str| format!(r#"delete_file(path=".", {filter})"#);
+    for request in ["delete files whose names contain brief", "delete files with brief in the name"]
+    {
+        assert_eq!(outcome(request, &by(r#"containing="brief""#)), None, "{request}");
+        assert_eq!(outcome(request, &by(r#"glob="brief*""#)), None, "{request}");
+        assert!(outcome(request, &by(r#"glob="*brief*""#)).is_some(), "{request}");
+    }
+    assert!(outcome("delete files that contain brief", &by(r#"containing="brief""#)).is_some());
+}
