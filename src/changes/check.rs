@@ -108,12 +108,8 @@ impl<'a> Draft<'a> {
     /// Folders stay when their files go, unless they were `merged` into another.
     fn note_left_empty(&mut self, layout: &Layout<'_>, merged: &[FolderRecord]) {
         let merged: HashSet<_> = merged.iter().map(|folder| &folder.path).collect();
-        let mut empty = Sample::default();
-        layout
-            .left_empty()
-            .iter()
-            .filter(|path| !merged.contains(path))
-            .for_each(|path| empty.add(path));
+        let empty: Sample =
+            layout.left_empty().iter().filter(|path| !merged.contains(path)).collect();
         self.notes.extend(empty.note("folder", |folders| format!("That leaves {folders} empty")));
     }
 

@@ -70,8 +70,7 @@ pub(super) fn take_back(run: &mut Run<'_>, record: Record, force: bool) -> Resul
         .map(|path| FolderRecord { attributes: attributes.remove(&path).flatten(), path });
 
     let Inverse { run, moves, supply, gone, restored, .. } = inverse;
-    let mut back = Sample::default();
-    restored.iter().for_each(|path| back.add(path));
+    let back = Sample::from_iter(restored);
     run.notes.extend(back.note("path", |paths| format!("Passed over {paths} already back")));
     run.notes.extend(gone.note("path", |paths| format!("Passed over {paths} no longer there")));
     let ages = trash_ages(disk, &moves)?;

@@ -50,16 +50,16 @@ impl<'a> Draft<'a> {
         }
         let (access, old) = (self.access, replaced.iter().map(|old| (&old.path, old)));
         let old: HashMap<_, _> = old.collect();
-        let is_current = |Transfer { mode, from, to, sidecars, .. }: &Transfer| {
+        let is_current = |Transfer { from, to, sidecars, .. }: &Transfer| {
             let followers = sidecars.iter().map(|file| (sidecars::target(file, from, to), file));
             let (targets, files): (Vec<_>, Vec<_>) =
                 [(to.clone(), from)].into_iter().chain(followers).unzip();
             let is_copied = |(to, file)| old.get(to).is_some_and(|old| is_copy(access, old, file));
-            (*mode == Mode::Copy && targets.iter().zip(files).all(is_copied)).then_some(targets)
+            targets.iter().zip(files).all(is_copied).then_some(targets)
         };
         access.job.begin("Comparing", None, Unit::Bytes);
-        let current: HashSet<_> =
-            self.transfers.par_iter().filter_map(is_current).flatten().collect();
+        let copies = self.transfers.par_iter().filter(|transfer| transfer.mode == Mode::Copy);
+        let current: HashSet<_> = copies.filter_map(is_current).flatten().collect();
         access.job.check()?;
         self.transfers.retain(|transfer| !current.contains(&transfer.to));
         replaced.retain(|old| !current.contains(&old.path));

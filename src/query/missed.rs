@@ -38,6 +38,14 @@ impl Sample {
     }
 }
 
+impl<T: fmt::Display> FromIterator<T> for Sample {
+    fn from_iter<I: IntoIterator<Item = T>>(examples: I) -> Self {
+        let mut sample = Self::default();
+        examples.into_iter().for_each(|example| sample.add(example));
+        sample
+    }
+}
+
 #[derive(Clone, Debug, Default, serde::Serialize)]
 pub(crate) struct Missed {
     #[serde(rename = "unreadable_folders", serialize_with = "just_count")]

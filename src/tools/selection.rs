@@ -129,8 +129,7 @@ impl Selection {
                 .last();
             outermost.map(|project| spared.insert(project)).is_none()
         });
-        let mut projects = Sample::default();
-        spared.into_iter().for_each(|project| projects.add(project));
+        let projects = Sample::from_iter(spared);
         self.notes.extend(projects.note("software project", |projects| {
             format!("Left the copies in {projects}, which only where.everywhere enters")
         }));
